@@ -1,0 +1,1 @@
+"""Lowering a model's precision without losing its targets."""

@@ -1,0 +1,1 @@
+"""Labelled sets, the scene simulator, and scoring a model on them."""

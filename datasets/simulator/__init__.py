@@ -1,0 +1,1 @@
+"""Seeded thermal scenes and sequences, with exact labels."""

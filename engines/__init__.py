@@ -1,0 +1,1 @@
+"""Models and the means to run them: metadata, TensorRT engines, ONNX Runtime."""

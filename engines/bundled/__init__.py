@@ -1,0 +1,1 @@
+"""The segmentation model that ships with thermwatch."""

@@ -1,0 +1,1 @@
+"""The live chain, from a camera's frames to alerts."""

@@ -1,0 +1,1 @@
+"""Turning observations into alerts, and delivering them."""

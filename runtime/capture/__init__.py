@@ -1,0 +1,1 @@
+"""Reading frames from files, folders, cameras and streams."""

@@ -1,0 +1,37 @@
+"""Scaling raw counts for a network: the one path for training, calibration, evaluation and the live run."""
+
+import cv2
+import numpy as np
+
+from .arrays import Array, Floats
+
+_SAMPLES = 5000
+_OUTLIER_SHARE = 0.005  # dead pixels, glints and funnels must not set the range
+_HEADROOM = 1.5  # so that targets beyond the range keep some detail
+_MIN_SPAN_IN_NOISE = 64  # a flat sea stays flat instead of being stretched into noise
+
+
+def prepare(counts: Array) -> Floats:
+    """Counts (H, W) of any depth -> a new float32 image in 0..1. An inverted frame gives the inverted image."""
+    step = max(2, int((counts.size / _SAMPLES) ** 0.5))
+    sample = counts[::step, :-1:step].astype(np.float32).ravel()
+    beside = counts[::step, 1::step].astype(np.float32).ravel()
+    noise = float(np.sort(np.abs(sample - beside))[sample.size // 2])
+    sample.sort()
+    outliers = int(sample.size * _OUTLIER_SHARE)
+    low, high = float(sample[outliers]), float(sample[-1 - outliers])
+    resolution = 1e-4 if counts.dtype.kind == "f" else 1.0
+    span = max(_HEADROOM * (high - low), _MIN_SPAN_IN_NOISE * max(noise, resolution))
+
+    image = counts.astype(np.float32)
+    image -= np.float32((low + high - span) / 2)
+    image *= np.float32(1 / span)
+    return np.clip(image, 0, 1, out=image)
+
+
+def pad_to_multiple(image: Floats, multiple: int) -> Floats:
+    """Repeat the last row and column, so that every pixel keeps its coordinates."""
+    below, right = (-side % multiple for side in image.shape)
+    if not below and not right:
+        return image
+    return np.asarray(cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE))

@@ -1,0 +1,1 @@
+"""Edge-sensitive superpixels (ESSG) and the mask refinement built on them."""

@@ -1,0 +1,1 @@
+"""From a prepared image to a class mask, on the GPU or the CPU."""

@@ -1,0 +1,62 @@
+"""What is seen in a frame, as it passes from segmentation through tracking to the temperature checks."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from .arrays import Floats, Mask
+
+
+class Box(NamedTuple):
+    """In source pixels."""
+
+    x: int
+    y: int
+    w: int
+    h: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.h), slice(self.x, self.x + self.w)
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A stretch of hull that is warmer or colder than it should be."""
+
+    box: Box
+    delta_k: float  # negative for a cold zone
+    extent: tuple[float, float]  # along the hull, 0..1
+
+
+@dataclass(frozen=True)
+class HullProfile:
+    """Temperatures per section along the hull; NaN where a section could not be measured."""
+
+    measured_k: Floats
+    predicted_k: Floats
+
+
+@dataclass(frozen=True)
+class Target:
+    class_name: str
+    box: Box
+    score: float
+    mask: Mask  # the target's own pixels within its box
+    has_hull: bool = False
+    track: int = 0  # from 1, once tracked
+    max_c: float | None = None
+    hull: Literal["normal", "anomalous", "not_judged"] = "not_judged"
+    zones: tuple[Zone, ...] = ()
+    profile: HullProfile | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One frame's evidence for or against an alert. What was not measured has no observation at all."""
+
+    kind: str  # a row of the alert table
+    present: bool  # False means measured, and found normal
+    track: int | None = None  # None for the health of the whole camera or system
+    box: Box | None = None
+    delta_k: float | None = None
+    detail: str = ""  # a class name or a cause, for the alert's text

@@ -1,0 +1,50 @@
+"""The `thermwatch` command."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import click
+
+from ..engines.errors import InputError, ThermwatchError
+from . import commands
+
+
+class _Commands(click.Group):
+    """Each module in commands/ gives one `command`, and is imported only when needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="thermwatch")
+def thermwatch() -> None:
+    """Watch a thermal camera for ships, aircraft and hot hulls, and alert over a serial port."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and give its exit code. A user's mistake is one message, never a traceback."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("thermwatch").setLevel(logging.INFO)
+    try:
+        return int(thermwatch.main(arguments, "thermwatch", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        message, code = error.format_message(), error.exit_code
+    except ThermwatchError as error:
+        message, code = str(error), error.exit_code
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        code = InputError.exit_code if error.filename else 1
+    except click.Abort:
+        message, code = "Interrupted.", 1
+    print(message, file=sys.stderr)
+    return code

@@ -1,0 +1,1 @@
+"""Training the segmentation networks and fitting the hull model."""
