@@ -1,8 +1,8 @@
 """What a model file says about itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -10,6 +10,7 @@ from .errors import InputError
 
 BUNDLED_MODEL = Path(__file__).parent / "bundled" / "model.onnx"
 METADATA_KEY = "thermwatch"
+MAX_CLASSES = 255  # a mask is one byte a pixel, and 255 means "ignore"
 
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -19,11 +20,29 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     """
 
     version: Literal[1] = 1
-    classes: tuple[str, ...]
+    classes: Annotated[tuple[str, ...], msgspec.Meta(min_length=2, max_length=MAX_CLASSES)]
     hull_classes: tuple[str, ...] = ()
     scaling: Literal["unit"] = "unit"  # 0..1, as runtime.preparation makes it; anything more is in the graph
     output: Literal["logits", "probabilities"]
-    size_multiple: int = 32  # H and W are padded up to a multiple of this
+    size_multiple: Annotated[int, msgspec.Meta(ge=1, le=256)] = 32  # H and W are padded up to a multiple of this
+    size_wh: tuple[int, int] | None = None  # the one padded size that an engine or a fixed-size export takes
+
+    def padded_wh(self, width: int, height: int) -> tuple[int, int]:
+        """The size at which the network sees such a frame."""
+        padded = (width + -width % self.size_multiple, height + -height % self.size_multiple)
+        if self.size_wh and self.size_wh != padded:
+            raise InputError(
+                f"The model takes {self.size_wh[0]}x{self.size_wh[1]} frames, not {width}x{height}. Rebuild an engine "
+                f"with --size {width}x{height}; export an ONNX file with free height and width."
+            )
+        return padded
+
+    def check_output(self, shape: Sequence[int], size_hw: Sequence[int]) -> None:
+        expected = (1, len(self.classes), *size_hw)
+        if tuple(shape) != expected:
+            raise InputError(
+                f"The model gives {tuple(shape)} where its metadata promises {expected}. Convert it with build-engine."
+            )
 
     def to_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: msgspec.json.encode(self).decode()}

@@ -1,0 +1,68 @@
+"""Running a model on the CPU, with ONNX Runtime."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from onnxruntime.capi import onnxruntime_pybind11_state as native
+
+from .errors import InputError
+from .model_info import ModelInfo
+
+_SILENT = 4  # failures arrive as exceptions; the log would print them a second time
+# They share no base class.
+RUNTIME_ERRORS = (
+    native.Fail,
+    native.InvalidArgument,
+    native.InvalidGraph,
+    native.InvalidProtobuf,
+    native.NoModel,
+    native.NotImplemented,
+    native.RuntimeException,
+)
+
+onnxruntime.disable_telemetry_events()
+
+
+def session_options(threads: int | None = None) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _SILENT
+    options.intra_op_num_threads = threads or 0
+    # Spinning workers would take the cores from the stages that run beside the network.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options
+
+
+def open_session(graph: bytes, options: Any) -> Any:
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+@contextmanager
+def explaining(failure: str, remedy: str) -> Iterator[None]:
+    """Turn ONNX Runtime's exceptions into one line for the user."""
+    try:
+        yield
+    except RUNTIME_ERRORS as error:
+        reason = " ".join(str(error).split(" : ", 3)[-1].split()).rstrip(".")
+        raise InputError(f"{failure}: {reason}. {remedy}") from error
+
+
+class CpuNetwork:
+    """Call it with a padded image (H, W) to get scores (classes, H, W)."""
+
+    def __init__(self, graph: bytes, path: Path, threads: int | None = None) -> None:
+        self._path = path
+        with explaining(f"{path} is not a usable ONNX model", "Convert it with build-engine."):
+            self._session = open_session(graph, session_options(threads))
+        self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map, path)
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
+        with explaining(f"{self._path} fails on a {image.shape[1]}x{image.shape[0]} frame", "Export it again."):
+            scores: NDArray[np.float32] = self._session.run(None, {self._input: image[None, None]})[0]
+        self.info.check_output(scores.shape, image.shape)
+        return scores.reshape(scores.shape[1:])

@@ -1,0 +1,52 @@
+"""What every back end promises."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from ...engines.errors import ThermwatchError
+from ...engines.model_info import ModelInfo
+from ..arrays import Floats, Labels
+from ..preparation import pad_to_multiple
+
+
+class Segmentation(NamedTuple):
+    mask: Labels  # (H, W)
+    confidence: Labels  # 255 x the probability of the pixel's class, where mask > 0
+    stage_ms: dict[str, float]
+
+
+class NonFiniteOutputError(ThermwatchError):
+    """The frame was not seen. That is a fault, never an empty sea; the next frame may be fine."""
+
+    def __init__(self) -> None:
+        super().__init__("The network gave NaN or infinity. Rebuild it with --calibration on frames like these.")
+
+
+class Segmenter(ABC):
+    """Any thread may call `segment`, one at a time. It releases the GIL, so other stages run beside it."""
+
+    info: ModelInfo
+    backend: str
+
+    def segment(self, image: Floats) -> Segmentation:
+        """Segment a prepared image (H, W). It is padded, never scaled, and the result is the caller's to keep."""
+        if image.ndim != 2 or image.dtype != np.float32:
+            raise ValueError(f"Expected a prepared float32 image (H, W), got {image.dtype} {image.shape}.")
+        height, width = image.shape
+        self.info.padded_wh(width, height)
+        image = np.ascontiguousarray(image)
+        return self._segment(image, pad_to_multiple(image, self.info.size_multiple))
+
+    @abstractmethod
+    def _segment(self, image: Floats, padded: Floats) -> Segmentation: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> "Segmenter":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
