@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -45,3 +45,7 @@ class Frame:
     still: bool = False  # unrelated to other frames: judged alone and alerted on at once
     settling: bool = False  # frozen by the shutter, or just after: not evidence of anything
     utc: datetime | None = None
+    frozen: bool = False  # unchanged for longer than any shutter takes: a fault
+    picture_only: str | None = None  # why no setting can make these counts temperatures, and what would give some
+    uncorrected: Array | None = None  # the sensor's own counts, when a sensor correction made `counts`
+    navigation: dict[str, Any] | None = None  # own position, when replaying a recording that holds it

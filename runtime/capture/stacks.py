@@ -1,0 +1,101 @@
+"""TIFF and NumPy files, which hold one frame or many. Only one is in memory at a time."""
+
+import logging
+import math
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import tifffile
+
+from ...engines.errors import InputError
+from ..arrays import Array
+from ..frame import Frame
+from .pictures import decoding
+from .pixels import MAX_PIXELS, check_size, frame_from_pixels
+from .source import Source
+
+TIFF_SIGNATURE = re.compile(rb"II[*+]\0|MM\0[*+]")
+NUMPY_SIGNATURE = b"\x93NUMPY"
+_MAX_CHANNELS = 4
+_OWN_CODECS = (tifffile.COMPRESSION.NONE, tifffile.COMPRESSION.ADOBE_DEFLATE, tifffile.COMPRESSION.DEFLATE)
+
+_log = logging.getLogger(__name__)
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # we report damage ourselves
+
+
+def open_tiff(path: Path) -> Source:
+    with decoding(path), tifffile.TiffFile(path) as tiff:
+        count = len(tiff.pages)
+    return Source(_tiff_frames(path), name=str(path), kind="TIFF", frame_count=count)
+
+
+def _tiff_frames(path: Path) -> Iterator[Frame]:
+    read = 0
+    with tifffile.TiffFile(path) as tiff:
+        try:
+            for number in range(len(tiff.pages)):
+                with decoding(path):
+                    page = tiff.pages[number].aspage()
+                    if page.is_reduced and number:  # a thumbnail
+                        continue
+                    frame = frame_from_pixels(path, _page_pixels(path, tiff, page), bgr=not _decodes_itself(page))
+                read += 1
+                yield frame
+            with decoding(path):
+                tiff.filehandle.seek(tiff.pages.next_page_offset)
+                whole = not any(tiff.filehandle.read(tiff.tiff.offsetsize))
+        except InputError:
+            if not read:
+                raise
+            whole = False
+    if not read:
+        raise InputError(f"{path} is a TIFF with no image in it. Copy or export it again.")
+    if not whole:
+        _log.warning("%s is truncated or damaged: only its first %d pages could be read.", path, read)
+
+
+def _decodes_itself(page: Any) -> bool:
+    """Other codecs need a further package in tifffile, and OpenCV has them already."""
+    plain = page.photometric in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB)
+    return plain and page.compression in _OWN_CODECS and page.predictor != tifffile.PREDICTOR.FLOATINGPOINT
+
+
+def _page_pixels(path: Path, tiff: Any, page: Any) -> Array:
+    check_size(path, page.imagewidth, page.imagelength)
+    if page.samplesperpixel > _MAX_CHANNELS or page.imagedepth > 1 or math.prod(page.chunks) > 4 * MAX_PIXELS:
+        raise InputError(f"{path} has more bands or layers than a frame can. Export the thermal band alone.")
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > tiff.filehandle.size:
+        raise EOFError
+    if _decodes_itself(page):
+        pixels: Array = page.asarray(maxworkers=1)
+        return np.moveaxis(pixels, 0, -1) if page.axes.startswith("S") else pixels
+    # OpenCV finds a page by walking from the first, so point a private mapping's header straight at it.
+    content = np.memmap(path, np.uint8, "c")
+    struct.pack_into(tiff.tiff.offsetformat, content.data, tiff.tiff.offsetsize, page.offset)
+    decoded = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
+    if decoded is None:
+        raise InputError(f"{path} is damaged, or compressed in a way that cannot be read. Export it uncompressed.")
+    return decoded
+
+
+def open_numpy(path: Path) -> Source:
+    with decoding(path):
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    single = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= _MAX_CHANNELS)
+    shape = (1, *array.shape) if single else array.shape
+    if len(shape) == 4 and shape[1] == 1:
+        shape = (shape[0], *shape[2:])
+    if len(shape) not in (3, 4) or not shape[0] or math.prod(shape[3:]) not in range(1, _MAX_CHANNELS + 1):
+        raise InputError(f"{path} has shape {array.shape}; save frames as (height, width) or (frames, height, width).")
+    check_size(path, shape[2], shape[1])
+    # Mapped anew for each frame, or the pages already read would stay counted as our memory.
+    frames = (
+        frame_from_pixels(path, np.array(np.load(path, mmap_mode="r").reshape(shape)[number]))
+        for number in range(shape[0])
+    )
+    return Source(frames, name=str(path), kind="NumPy array", frame_count=shape[0])
