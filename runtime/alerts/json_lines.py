@@ -1,0 +1,50 @@
+"""Alerts as JSON lines, for a program at the other end."""
+
+import json
+from contextlib import suppress
+from datetime import datetime
+
+import msgspec
+
+from ..navigation import Navigation
+from ..navigation.nmea import NmeaReceiver
+from .alert import Alert
+from .protocol import Pieces, Protocol, Received
+from .settings import SerialSettings
+
+
+class _Command(msgspec.Struct):
+    acknowledge: int
+
+
+class JsonLines(Protocol):
+    heartbeat_s = 5
+    repeat_s = 30
+    resync = b"\n"
+
+    def __init__(self, settings: SerialSettings, navigation: Navigation) -> None:
+        super().__init__(settings, navigation)
+        self._receiver = NmeaReceiver(navigation)
+
+    def change(self, alert: Alert) -> Pieces:
+        self.told.apply(alert)
+        yield _line(msgspec.to_builtins(alert))
+
+    def announce(self, alert: Alert) -> Pieces:
+        yield _line(msgspec.to_builtins(alert) | {"repeat": True})
+
+    def heartbeat(self, *, well: bool) -> Pieces:
+        yield _line({"version": 1, "kind": "heartbeat", "state": "watching" if well else "failed"})
+
+    def receive(self, data: bytes, now: float, utc: datetime) -> Received:
+        received = Received()
+        for line in self._receiver.lines(data):
+            self._receiver.read(line)
+            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                received.acknowledged.append(msgspec.json.decode(line, type=_Command).acknowledge)
+        return received
+
+
+def _line(value: object) -> bytes:
+    # Unlike msgspec's, this encoder writes ASCII only: no reader can find a line break inside a text.
+    return json.dumps(value, separators=(",", ":")).encode() + b"\n"

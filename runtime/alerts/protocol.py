@@ -1,0 +1,73 @@
+"""What every language spoken on the port has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ..navigation import Navigation, Sighting
+from .alert import Alert, AlertList
+from .settings import SerialSettings
+from .table import Priority
+
+# Each piece goes out unbroken, and something more urgent may go between two pieces. They are made only as the line
+# becomes free, so that they state the present and their sequence numbers are in order.
+Pieces = Iterator[bytes]
+
+Plots = Mapping[tuple[str, int], tuple[Alert, Sighting]]  # by camera and track, with that target's most urgent alert
+
+
+@dataclass
+class Received:
+    acknowledged: list[int] = field(default_factory=list)  # alert ids
+    replies: list[Pieces] = field(default_factory=list)
+    queried: list[Pieces] = field(default_factory=list)  # what the far end asked to hear again
+
+
+class Protocol(ABC):
+    heartbeat_s: float
+    repeat_s: float
+    resync = b""  # ends whatever half message the listener may be holding
+
+    def __init__(self, settings: SerialSettings, navigation: Navigation) -> None:
+        self.settings = settings
+        self.told = AlertList()  # what the far end has been told so far
+
+    def change(self, alert: Alert) -> Pieces:
+        self.told.apply(alert)
+        yield from self.announce(alert)
+
+    def repeat(self, *, everything: bool, well: bool) -> Pieces:
+        """Say again what is active. A listener that may have missed something also gets what ended unacknowledged."""
+        for alert in self.still_listed():
+            if alert.priority is not Priority.CAUTION and (everything or alert.active):
+                yield from self.announce(alert) if everything else self.remind(alert)
+
+    def still_listed(self) -> Iterator[Alert]:
+        """Each listed alert as it is when its turn comes."""
+        for alert in self.told.by_urgency():
+            if alert.id in self.told.by_id:
+                yield self.told.by_id[alert.id]
+
+    def remind(self, alert: Alert) -> Pieces:
+        return self.announce(alert)
+
+    def plot(self, plots: Plots, utc: datetime) -> Pieces:
+        return iter(())
+
+    def due(self, now: float) -> list[Pieces]:
+        """Whatever the protocol's own timers call for."""
+        return []
+
+    def show(self, piece: bytes) -> list[str]:
+        """A piece as a person would read it."""
+        return piece.decode().splitlines()
+
+    @abstractmethod
+    def announce(self, alert: Alert) -> Pieces: ...
+
+    @abstractmethod
+    def heartbeat(self, *, well: bool) -> Pieces: ...
+
+    @abstractmethod
+    def receive(self, data: bytes, now: float, utc: datetime) -> Received: ...

@@ -1,0 +1,57 @@
+"""Every kind of alert, and how it behaves."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from math import inf
+from typing import Literal
+
+
+class Priority(IntEnum):
+    """Most urgent first. A caution needs no acknowledgement and is never repeated."""
+
+    ALARM = 0
+    WARNING = 1
+    CAUTION = 2
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str  # at most 16 characters, as bridges show it
+    priority: Priority
+    subject: Literal["temperature", "contact", "health"]
+    numbers: range  # ALR has no field for an instance, so alerts of one kind take turns through these
+    confirm_s: float  # of evidence, to raise it
+    clear_s: float  # of being measured normal, to clear it
+    lost_s: float  # of not being measured, to end it as lost
+    cooldown_s: float  # after its end: a contact is not announced again, and anything else is slower to clear again
+    blinds: bool = False  # while it is active, silence does not mean that all is well
+
+
+def _temperature(title: str, priority: Priority, first: int) -> Kind:
+    return Kind(title, priority, "temperature", range(first, first + 100), 1.0, clear_s=5, lost_s=5, cooldown_s=30)
+
+
+def _health(title: str, priority: Priority, first: int, *, blinds: bool = False) -> Kind:
+    return Kind(title, priority, "health", range(first, first + 20), 0, 2, lost_s=inf, cooldown_s=30, blinds=blinds)
+
+
+KINDS = {
+    "over_temperature": _temperature("OVER TEMPERATURE", Priority.ALARM, 100),
+    "hot_zone": _temperature("HOT HULL", Priority.ALARM, 200),
+    "rising": _temperature("HEATING UP", Priority.WARNING, 300),
+    "cold_zone": _temperature("COLD HULL", Priority.WARNING, 400),
+    "contact": Kind("CONTACT", Priority.CAUTION, "contact", range(500, 700), 0.5, inf, lost_s=5, cooldown_s=60),
+    "camera_lost": _health("NO CAMERA", Priority.WARNING, 700, blinds=True),
+    "camera_frozen": _health("CAMERA FROZEN", Priority.WARNING, 720, blinds=True),
+    "camera_blinded": _health("CAMERA BLINDED", Priority.WARNING, 740, blinds=True),
+    "engine_failed": _health("DETECTOR FAILED", Priority.WARNING, 760, blinds=True),  # to a crew, "engine" is theirs
+    "stage_hung": _health("WATCH STALLED", Priority.WARNING, 780, blinds=True),
+    "frame_rate_low": _health("LOW FRAME RATE", Priority.WARNING, 800),
+    "no_temperatures": _health("NO TEMPERATURES", Priority.WARNING, 820),
+    "board_hot": _health("COMPUTER HOT", Priority.WARNING, 840),
+    "disk_full": _health("STORAGE FAULT", Priority.WARNING, 860),
+    "evidence_dropped": _health("EVIDENCE DROPPED", Priority.CAUTION, 880),
+    "clock_stepped": _health("CLOCK STEPPED", Priority.CAUTION, 900),
+    "port_lost": _health("NO ALERT PORT", Priority.WARNING, 920),
+    "navigation_lost": _health("NO POSITION", Priority.CAUTION, 940),
+}

@@ -1,0 +1,54 @@
+"""Angles and distances on a round earth."""
+
+from math import acos, asin, atan2, cos, degrees, radians, sin, sqrt
+from typing import NamedTuple
+
+from msgspec import Struct
+
+EARTH_RADIUS_M = 6_371_000.0
+METRES_PER_MILE = 1852.0
+_REFRACTED_RADIUS_M = EARTH_RADIUS_M / (1 - 0.13)  # ordinary air bends light along the sea, which flattens it
+
+Vector = tuple[float, float, float]  # forward (or north), right (or east), down
+
+
+class Position(Struct, frozen=True):
+    """In degrees, north and east positive."""
+
+    latitude: float
+    longitude: float
+
+
+class Attitude(NamedTuple):
+    """In degrees: clockwise, nose up, right side down."""
+
+    yaw: float
+    pitch: float
+    roll: float
+
+
+def rotate(vector: Vector, attitude: Attitude) -> Vector:
+    """From the axes of a body with this attitude to the axes that the attitude is measured in."""
+    x, y, z = vector
+    yaw, pitch, roll = map(radians, attitude)
+    y, z = y * cos(roll) - z * sin(roll), y * sin(roll) + z * cos(roll)
+    x, z = x * cos(pitch) + z * sin(pitch), z * cos(pitch) - x * sin(pitch)
+    return x * cos(yaw) - y * sin(yaw), x * sin(yaw) + y * cos(yaw), z
+
+
+def range_over_water_m(height_m: float, depression_deg: float) -> float | None:
+    """How far along the surface a line of sight meets the water; None if it passes over the horizon."""
+    radius, depression = _REFRACTED_RADIUS_M, radians(depression_deg)
+    if height_m <= 0 or depression <= acos(radius / (radius + height_m)):
+        return None
+    reach = (radius + height_m) * sin(depression)
+    slant = reach - sqrt(max(0.0, reach**2 - height_m * (2 * radius + height_m)))
+    return radius * asin(slant * cos(depression) / radius)
+
+
+def destination(start: Position, bearing_deg: float, range_m: float) -> Position:
+    """The end of a great-circle leg."""
+    latitude, bearing, arc = radians(start.latitude), radians(bearing_deg), range_m / EARTH_RADIUS_M
+    rise = max(-1.0, min(1.0, sin(latitude) * cos(arc) + cos(latitude) * sin(arc) * cos(bearing)))
+    east = atan2(sin(bearing) * sin(arc) * cos(latitude), cos(arc) - sin(latitude) * rise)
+    return Position(round(degrees(asin(rise)), 6), round((start.longitude + degrees(east) + 180) % 360 - 180, 6))
