@@ -1,0 +1,109 @@
+"""Comparing predicted masks with true ones. Counts are summed over a set, so an absent class stays unmeasured."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..runtime.arrays import Array, Labels, Mask
+from ..runtime.targets import Box
+from .sample import IGNORE
+
+SIZE_BANDS = {"small": 12, "medium": 64, "large": np.inf}  # a target's longer side is at most this many pixels
+_NEAR = np.ones((3, 3), np.uint8)
+_BOUNDARY_REACH = np.ones((5, 5), np.uint8)
+_SHARE_TO_MATCH = 0.25
+
+
+class Confusion:
+    """Pixels counted by true and predicted class."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self.classes = tuple(classes)
+        self.pixels = np.zeros((len(classes), len(classes)), np.int64)
+
+    def add(self, truth: Labels, predicted: Labels) -> None:
+        count = len(self.classes)
+        pairs = cv2.calcHist([truth, predicted], [0, 1], None, [count, count], [0, count, 0, count])
+        self.pixels += pairs.astype(np.int64)
+
+    def iou(self) -> dict[str, float | None]:
+        return self._over(self.pixels.sum(0) + self.pixels.sum(1) - self.pixels.diagonal())
+
+    def recall(self) -> dict[str, float | None]:
+        return self._over(self.pixels.sum(1))
+
+    def f1(self) -> dict[str, float | None]:
+        return self._over((self.pixels.sum(0) + self.pixels.sum(1)) / 2)
+
+    def _over(self, totals: Array) -> dict[str, float | None]:
+        return {
+            name: float(self.pixels[index, index] / totals[index]) if self.pixels[index].any() else None
+            for index, name in enumerate(self.classes)
+        }
+
+
+class Scores(Confusion):
+    """Also outlines, within 2 px, and whole targets: one matches when a quarter of it is covered by its class."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        super().__init__(classes)
+        self.frames = 0
+        self.labelled: Counter[str] = Counter()
+        self.found: Counter[str] = Counter()
+        self.false: Counter[str] = Counter()
+        self._outline = np.zeros((2, 2))  # matched and all outline pixels, true then predicted
+
+    def add(self, truth: Labels, predicted: Labels) -> None:
+        super().add(truth, predicted)
+        self.frames += 1
+        ignored = truth == IGNORE
+        for index in range(1, len(self.classes)):
+            true, claimed = truth == index, predicted == index
+            for band, covered in _coverage(true, claimed):
+                self.labelled[band] += 1
+                self.found[band] += covered >= _SHARE_TO_MATCH
+            for band, covered in _coverage(claimed, _grown(true | ignored, _NEAR)):
+                self.false[band] += covered < _SHARE_TO_MATCH
+            if true.any() or claimed.any():
+                judged = ~_grown(ignored, _NEAR)
+                outlines = [area & _grown(~area, _NEAR) & judged for area in (true, claimed)]
+                for row, (own, other) in enumerate((outlines, outlines[::-1])):
+                    self._outline[row] += np.count_nonzero(own & _grown(other, _BOUNDARY_REACH)), np.count_nonzero(own)
+
+    def report(self) -> dict[str, Any]:
+        recall, precision = self._outline[:, 0] / np.maximum(self._outline[:, 1], 1)
+        return {
+            "iou": self.iou(),
+            "miou": mean(self.iou().values()),
+            "mpa": mean(self.recall().values()),
+            "mf1": mean(self.f1().values()),
+            "boundary_f": float(2 * recall * precision / max(recall + precision, 1e-9)) if self.labelled else None,
+            "targets": {
+                band: {"labelled": self.labelled[band], "found": self.found[band], "false": self.false[band]}
+                for band in SIZE_BANDS
+            },
+        }
+
+
+def mean(scores: Iterable[float | None]) -> float:
+    """Of those that were measured."""
+    return float(np.mean([score for score in scores if score is not None]))
+
+
+def _grown(area: Mask, kernel: Array) -> Mask:
+    return np.asarray(cv2.dilate(area.view(np.uint8), kernel)).view(bool)
+
+
+def _coverage(area: Mask, by: Mask) -> Iterator[tuple[str, float]]:
+    """The size band of each target in `area`, and the share of its pixels that lie in `by`."""
+    if not area.any():
+        return
+    count, groups, stats, _ = cv2.connectedComponentsWithStats(_grown(area, _NEAR).view(np.uint8))
+    for group in range(1, count):
+        window = Box(*stats[group, :4].tolist()).slices
+        own = (groups[window] == group) & area[window]
+        side = max(cv2.boundingRect(own.view(np.uint8))[2:])
+        yield next(band for band, limit in SIZE_BANDS.items() if side <= limit), float(by[window][own].mean())

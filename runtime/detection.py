@@ -1,0 +1,40 @@
+"""From a class mask to separate targets."""
+
+import cv2
+import numpy as np
+
+from ..engines.model_info import ModelInfo
+from .arrays import Labels
+from .targets import Box, Target
+
+MIN_SCORE = 0.8
+_FEWEST_PIXELS = 3
+_JOIN = np.ones((3, 3), np.uint8)  # parts up to two pixels apart, such as a mast and its hull, are one target
+
+
+def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, min_score: float = MIN_SCORE) -> list[Target]:
+    """One target per group of touching pixels, of the class that most of them have.
+
+    `confidence` is 255 × each pixel's probability. The score is the mean over the surer half of the target,
+    since even a plain target is doubtful along its outline.
+    """
+    x, y, w, h = cv2.boundingRect(mask)
+    if not w:
+        return []
+    window = Box(x, y, w, h).slices
+    mask, confidence = mask[window], confidence[window]
+    count, groups, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(mask, _JOIN))
+    targets = []
+    for group in range(1, count):
+        grown = Box(*stats[group, :4].tolist())
+        own = (groups[grown.slices] == group) & (mask[grown.slices] > 0)
+        sure = confidence[grown.slices][own]
+        if sure.size < _FEWEST_PIXELS:
+            continue
+        score = float(np.partition(sure, sure.size // 2)[sure.size // 2 :].mean()) / 255
+        if score >= min_score:
+            name = info.classes[int(np.bincount(mask[grown.slices][own]).argmax())]
+            tight = Box(*cv2.boundingRect(own.view(np.uint8)))
+            box = Box(x + grown.x + tight.x, y + grown.y + tight.y, tight.w, tight.h)
+            targets.append(Target(name, box, score, own[tight.slices], has_hull=name in info.hull_classes))
+    return targets
