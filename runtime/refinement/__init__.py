@@ -1,1 +1,6 @@
-"""Edge-sensitive superpixels (ESSG) and the mask refinement built on them."""
+"""Edge-sensitive superpixels (ESSG) and the refinement of a network's mask with them."""
+
+from .cpu import NOT_FINITE, refine, refine_scores, superpixels
+from .settings import EssgSettings
+
+__all__ = ["NOT_FINITE", "EssgSettings", "refine", "refine_scores", "superpixels"]
