@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .arrays import Floats, Mask
+from .frame import Frame
 
 
 class Box(NamedTuple):
@@ -17,6 +18,20 @@ class Box(NamedTuple):
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.h), slice(self.x, self.x + self.w)
+
+    def union(self, other: "Box") -> "Box":
+        x, y = min(self.x, other.x), min(self.y, other.y)
+        return Box(x, y, max(self.x + self.w, other.x + other.w) - x, max(self.y + self.h, other.y + other.h) - y)
+
+    def overlap(self, other: "Box") -> int:
+        """The area that the two share."""
+        across = min(self.x + self.w, other.x + other.w) - max(self.x, other.x)
+        down = min(self.y + self.h, other.y + other.h) - max(self.y, other.y)
+        return max(0, across) * max(0, down)
+
+    def clear_of_edges(self, frame: Frame) -> bool:
+        height, width = frame.counts.shape
+        return min(self.x, self.y, width - self.x - self.w, height - self.y - self.h) > 0
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,7 @@ class Target:
     mask: Mask  # the target's own pixels within its box
     has_hull: bool = False
     track: int = 0  # from 1, once tracked
+    crossing: bool = False  # its outline holds another tracked target as well
     max_c: float | None = None
     hull: Literal["normal", "anomalous", "not_judged"] = "not_judged"
     zones: tuple[Zone, ...] = ()

@@ -1,1 +1,5 @@
 """Judging temperatures."""
+
+from .judge import TemperatureJudge
+
+__all__ = ["TemperatureJudge"]

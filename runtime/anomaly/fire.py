@@ -1,0 +1,120 @@
+"""Finding places that are too hot, anywhere in the frame, whatever the network made of them."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
+from ..targets import Box, Observation, Target
+from ..tracking import Tracker
+from .settings import AnomalySettings
+
+_SOLID = np.ones((3, 3), np.uint8)  # dead pixels, dead columns and glints are thinner than this
+_JOIN = np.ones((9, 9), np.uint8)  # tongues of one fire
+_MAX_PLACES = 16
+_EXHAUST_PX = 100  # a steady place up to this size is an exhaust, even with no vessel found beneath it
+_FUNNEL_SHARE = 0.05  # of its vessel's area, at most
+_FLICKER_FRAMES = 7
+_FLICKER_SHARE = 0.15  # the usual change of area between frames, from which a place is a flame
+_MIN_FLAME_PX = 25  # a smaller place flickers through the pixel grid alone
+_HYSTERESIS_K = 20.0
+_HOLD_AFTER_S = 1.0
+_REMEMBER_S = 40.0  # how long a place that has cooled is reported as normal
+
+
+@dataclass
+class _Place:
+    box: Box
+    seen_s: float = 0.0
+    areas: deque[int] = field(default_factory=lambda: deque(maxlen=_FLICKER_FRAMES))
+    number: int | None = None  # the track that it alarms under, from the first time it does
+    burning_since_s: float = math.inf
+    fading: bool = False
+
+    @property
+    def flickers(self) -> bool:
+        if len(self.areas) < _FLICKER_FRAMES or min(self.areas) < _MIN_FLAME_PX:
+            return False
+        return bool(np.median(np.abs(np.diff(np.log(self.areas)))) >= _FLICKER_SHARE)
+
+
+class FireWatch:
+    """A place above the limit alarms if it is as hot as flame, or flickers, or is larger than an exhaust."""
+
+    def __init__(self, settings: AnomalySettings, new_id: Callable[[], int]) -> None:
+        self._limit_k = settings.over_temperature_c + ZERO_CELSIUS_K
+        self._flame_k = settings.flame_c + ZERO_CELSIUS_K
+        self._new_id = new_id
+        self._tracker = Tracker()
+        self._places: dict[int, _Place] = {}
+
+    def update(self, frame: Frame, radiometry: Radiometry, targets: Sequence[Target]) -> list[Observation]:
+        now_s, followed = frame.time_s, self._tracker.numbers
+        self._places = {
+            key: place
+            for key, place in self._places.items()
+            if not frame.still and (key in followed or (place.number and 0 <= now_s - place.seen_s <= _REMEMBER_S))
+        }
+        observations = []
+        spots = self._tracker.update(frame, _find_spots(frame, radiometry, self._limit_k - _HYSTERESIS_K))
+        for spot in spots:
+            place = self._places.setdefault(spot.track, _Place(spot.box))
+            place.box, place.seen_s = spot.box, now_s
+            kelvin = radiometry.kelvin(frame.counts[spot.box.slices])
+            peak_k = float(cv2.erode(kelvin, _SOLID)[spot.mask].max())
+            area = int(np.count_nonzero(kelvin[spot.mask] >= self._limit_k))
+            place.areas.append(area)
+            place.fading = peak_k < self._limit_k
+
+            vessel = max(targets, key=lambda target: target.box.overlap(spot.box), default=None)
+            vessel = vessel if vessel and vessel.box.overlap(spot.box) else None
+            large = area > _EXHAUST_PX and not (vessel and _is_funnel(spot.box, area, vessel))
+            burning = not place.fading and (peak_k >= self._flame_k or large or place.flickers)
+            if burning or now_s - place.burning_since_s > _HOLD_AFTER_S:
+                burning, place.burning_since_s = True, min(place.burning_since_s, now_s)
+                place.number = place.number or (vessel.track if vessel else self._new_id())
+            else:
+                place.burning_since_s = math.inf
+            if place.number:
+                detail = f"{peak_k - ZERO_CELSIUS_K:.0f}C"
+                excess_k = peak_k - self._limit_k
+                observations.append(Observation("over_temperature", burning, place.number, spot.box, excess_k, detail))
+
+        # What vanishes while hot has more likely gone out of sight than gone out.
+        seen = {spot.track for spot in spots}
+        whole = {target.track for target in targets if not target.crossing and target.box.clear_of_edges(frame)}
+        for key, place in self._places.items():
+            cooled = place.number in whole or (place.fading and place.box.clear_of_edges(frame))
+            if place.number and key not in seen and cooled:
+                observations.append(Observation("over_temperature", False, place.number, place.box))
+        return observations
+
+
+def _find_spots(frame: Frame, radiometry: Radiometry, from_k: float) -> list[Target]:
+    threshold = radiometry.counts(from_k)
+    if frame.counts.max() < threshold:
+        return []
+    hot = cv2.morphologyEx((frame.counts >= threshold).view(np.uint8), cv2.MORPH_OPEN, _SOLID, borderValue=0)
+    if not cv2.countNonZero(hot):
+        return []
+    groups, _ = cv2.findContours(cv2.dilate(hot, _JOIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    spots = []
+    for group in groups:
+        around = Box(*cv2.boundingRect(group))
+        x, y, w, h = cv2.boundingRect(hot[around.slices])
+        box = Box(around.x + x, around.y + y, w, h)
+        excess = float((frame.counts[box.slices][hot[box.slices] > 0] - threshold).sum())
+        spots.append(Target("hot place", box, excess, hot[box.slices] > 0))
+    return sorted(spots, key=lambda spot: -spot.score)[:_MAX_PLACES]
+
+
+def _is_funnel(spot: Box, area: int, vessel: Target) -> bool:
+    """Small beside its vessel, and not low in it."""
+    own_columns = vessel.mask[:, max(0, spot.x - vessel.box.x) : spot.x + spot.w - vessel.box.x]
+    middle = max(0, spot.y + spot.h // 2 - vessel.box.y)
+    high_up = own_columns[middle:].sum() > 2 * own_columns[:middle].sum()
+    return area <= np.count_nonzero(vessel.mask) * _FUNNEL_SHARE * (1 if high_up else 0.3)

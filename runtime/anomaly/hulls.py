@@ -1,0 +1,138 @@
+"""Judging each tracked hull a few times a second, and remembering its zones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from ..frame import Frame, Radiometry
+from ..targets import Box, HullProfile, Observation, Target, Zone
+from ..tracking.outline import middle_value
+from .features import SECTIONS, Reading
+from .model import HullModel
+from .profile import Strip, measure_hull
+from .settings import AnomalySettings
+from .zones import Deviation, Verdict, judge_profiles
+
+PERIOD_S = 0.19  # steel changes slowly; just under 0.2 so that rounding skips no further frame
+_HOLD_AFTER_S = 1.0
+_FORGET_S = 10.0
+_KINDS = ("hot_zone", "cold_zone")
+
+
+def _kind(delta_k: float) -> str:
+    return _KINDS[delta_k < 0]
+
+
+@dataclass
+class _Memory:
+    """A zone that has lasted is held until its place returns to normal, even if it spreads beyond recognition."""
+
+    zone: Deviation
+    since_s: float
+    normal_k: float  # what the place should be, above the hull's reference
+    held: bool = False
+
+
+@dataclass
+class _Hull:
+    looked_s: float
+    target: Target  # as it was then, with the verdict
+    judged_s: float = -np.inf
+    memories: dict[str, _Memory] = field(default_factory=dict)
+
+
+class HullWatch:
+    def __init__(self, settings: AnomalySettings) -> None:
+        self._min_zone_k = settings.min_zone_k
+        self._hulls: dict[int, _Hull] = {}
+        if settings.hull_model:  # a user's file is checked at once, the bundled one loaded when first needed
+            self.model = HullModel.load(Path(settings.hull_model).expanduser())
+
+    @cached_property
+    def model(self) -> HullModel:
+        return HullModel.load()
+
+    def warm_up(self) -> None:
+        judge_profiles(self.model, [Reading(np.zeros(SECTIONS, np.float32), 0.0, 0.0)], self._min_zone_k)
+
+    def update(self, frame: Frame, radiometry: Radiometry, targets: Sequence[Target]) -> list[Observation]:
+        now_s = frame.time_s
+        self._hulls = {n: h for n, h in self._hulls.items() if not frame.still and 0 <= now_s - h.looked_s <= _FORGET_S}
+        strips: dict[int, Strip] = {}
+        for target in targets:
+            hull = self._hulls.get(target.track)
+            if not target.has_hull or (hull and now_s - hull.looked_s < PERIOD_S):
+                continue
+            hull = self._hulls.setdefault(target.track, _Hull(now_s, target))
+            hull.looked_s, hull.target = now_s, target
+            if strip := measure_hull(frame, radiometry, target):
+                strips[target.track] = strip
+        if strips:
+            verdicts = judge_profiles(self.model, [strip.reading for strip in strips.values()], self._min_zone_k)
+            for (track, strip), verdict in zip(strips.items(), verdicts, strict=True):
+                self._take(self._hulls[track], strip, verdict)
+
+        return [observation for target in self.annotate(targets) for observation in _observe(target)]
+
+    def annotate(self, targets: Sequence[Target]) -> list[Target]:
+        """The targets with their latest verdicts, whose boxes move along with them."""
+        annotated = []
+        for target in targets:
+            if target.has_hull and target.track in self._hulls:
+                then = self._hulls[target.track].target
+                zones = tuple(replace(zone, box=_carry(zone.box, then.box, target.box)) for zone in then.zones)
+                target = replace(target, hull=then.hull, zones=zones, profile=then.profile)
+            annotated.append(target)
+        return annotated
+
+    def _take(self, hull: _Hull, strip: Strip, verdict: Verdict) -> None:
+        measured_k, now_s = strip.reading.profile_k, hull.looked_s
+        if now_s - hull.judged_s > _FORGET_S:  # it may have turned since
+            hull.memories.clear()
+        hull.judged_s = now_s
+
+        found = list(verdict.zones)
+        for kind in _KINDS:
+            zone = max((z for z in found if _kind(z.delta_k) == kind), key=lambda z: abs(z.delta_k), default=None)
+            memory = hull.memories.pop(kind, None)
+            if zone:
+                since_s = memory.since_s if memory else now_s
+                normal_k = _excess_k(measured_k, zone) - zone.delta_k
+                hull.memories[kind] = _Memory(zone, since_s, normal_k, now_s - since_s >= _HOLD_AFTER_S)
+            elif memory and memory.held:
+                delta_k = _excess_k(measured_k, memory.zone) - memory.normal_k
+                if delta_k * np.sign(memory.zone.delta_k) >= max(self._min_zone_k / 2, 1):
+                    hull.memories[kind] = memory
+                    found.append(memory.zone._replace(delta_k=delta_k))
+
+        zones = tuple(Zone(strip.box(z.start, z.end), z.delta_k, (z.start / SECTIONS, z.end / SECTIONS)) for z in found)
+        profile = HullProfile(measured_k, verdict.predicted_k)
+        hull.target = replace(hull.target, hull="anomalous" if zones else "normal", zones=zones, profile=profile)
+
+
+def _excess_k(profile_k: Floats, zone: Deviation) -> float:
+    """Above the rest of the hull, so that a shutter step cancels."""
+    rest = np.concatenate([profile_k[: zone.start], profile_k[zone.end :]])
+    return float(profile_k[zone.start : zone.end].mean()) - middle_value(rest, 0.25 if zone.delta_k > 0 else 0.5)
+
+
+def _carry(part: Box, before: Box, after: Box) -> Box:
+    """Move with the middle of the target's lower edge: masts come and go."""
+    x = part.x + after.x - before.x + (after.w - before.w) // 2
+    return part._replace(x=max(0, x), y=max(0, part.y + after.y + after.h - before.y - before.h))
+
+
+def _observe(target: Target) -> list[Observation]:
+    if target.hull == "not_judged":
+        return []
+    observations = []
+    for kind in _KINDS:
+        zones = [zone for zone in target.zones if _kind(zone.delta_k) == kind]
+        zone = max(zones, key=lambda zone: abs(zone.delta_k), default=None)
+        box, delta_k = (zone.box, zone.delta_k) if zone else (target.box, None)
+        observations.append(Observation(kind, bool(zone), target.track, box, delta_k, target.class_name))
+    return observations

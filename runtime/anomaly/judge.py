@@ -1,0 +1,43 @@
+"""The one door to the temperature checks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
+from ..targets import Observation, Target
+from .fire import FireWatch
+from .hulls import HullWatch
+from .rising import RiseWatch
+from .settings import AnomalySettings
+
+
+class TemperatureJudge:
+    """Takes one camera's frames in order. `new_id` numbers a hot place that belongs to no target."""
+
+    def __init__(self, settings: AnomalySettings, new_id: Callable[[], int]) -> None:
+        self._hulls = HullWatch(settings)
+        self._fires = FireWatch(settings, new_id)
+        self._rises = RiseWatch(settings.rising_k)
+
+    def warm_up(self) -> None:
+        """Load now what the first hull would otherwise have to wait for."""
+        self._hulls.warm_up()
+
+    def update(self, frame: Frame, targets: Sequence[Target]) -> tuple[list[Target], list[Observation]]:
+        """The tracked targets with their temperatures and verdicts, and this frame's evidence for alerts."""
+        radiometry = frame.radiometry
+        if radiometry is None:
+            return list(targets), []
+        observations: list[Observation] = []
+        if not frame.settling:
+            observations += self._fires.update(frame, radiometry, targets)
+            observations += self._hulls.update(frame, radiometry, targets)
+            observations += self._rises.update(frame, radiometry, targets)
+        return [replace(t, max_c=_max_c(frame, radiometry, t)) for t in self._hulls.annotate(targets)], observations
+
+
+def _max_c(frame: Frame, radiometry: Radiometry, target: Target) -> float:
+    hottest = frame.counts[target.box.slices][target.mask].max()
+    return float(radiometry.kelvin(np.array([hottest]))[0]) - ZERO_CELSIUS_K

@@ -1,0 +1,119 @@
+"""Measuring the temperature along a hull, from the side or from above."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..frame import Frame, Radiometry
+from ..targets import Box, Target
+from ..tracking.outline import Outline, level, middle_value
+from .features import SECTIONS, Reading
+
+MIN_LENGTH_PX = 50
+MIN_DEPTH_PX = 4
+_MAX_HEEL_DEG = 30  # a steeper ship is seen from above, or is a mast
+# The rest are shares of the length.
+_MAX_HEIGHT = 0.28  # anything taller is seen from the bow or the stern
+_MIN_BEAM, _MAX_BEAM = 0.09, 0.4
+_MIN_FREEBOARD, _MAX_FREEBOARD = 0.02, 0.1
+_END_SHARE = 0.02  # left out at each end
+_MAX_OVERREACH = 0.2  # how far the mask may run on into the water
+
+
+@dataclass(frozen=True)
+class Strip:
+    """The part of a hull that was measured."""
+
+    reading: Reading
+    outline: Outline
+    columns: tuple[int, int]
+    rows: tuple[int, int]  # the hull's whole depth
+
+    def box(self, start: int, end: int) -> Box:
+        """Where a span of sections lies in the frame."""
+        first, per_section = self.columns[0], (self.columns[1] - self.columns[0]) / SECTIONS
+        return self.outline.box((first + start * per_section, first + end * per_section), self.rows)
+
+
+def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip | None:
+    """None for a hull that cannot be judged: too small, end-on, cut by the frame, or crossing another target.
+
+    The mask only says where the hull lies. Every pixel of the strip counts, since a zone may have holed the mask.
+    """
+    box = target.box
+    if not box.clear_of_edges(frame) or target.crossing or np.hypot(box.w, box.h) < MIN_LENGTH_PX:
+        return None
+    outline = level(box, target.mask)
+    length = np.count_nonzero(outline.thickness)
+    if length * outline.pixels_per_sample < MIN_LENGTH_PX:
+        return None
+    kelvin = radiometry.kelvin(outline.sample(frame.counts))
+    found = _deck_rows(outline, length) or _side_rows(outline, length, kelvin)
+    if not found:
+        return None
+    rows, band = found
+    if (rows[1] - rows[0]) * outline.pixels_per_sample < MIN_DEPTH_PX:
+        return None
+
+    covered = np.flatnonzero(outline.inside[band].mean(axis=0) >= 0.5)
+    if len(covered) < 0.6 * length:
+        return None
+    ranked = np.sort(kelvin[band], axis=0)
+    along_k = (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2  # a funnel or plume is outvoted
+    start, end = int(covered[0]), int(covered[-1]) + 1
+    start, end = (
+        start + _end_trim(along_k, start, end),
+        end - _end_trim(along_k[::-1], len(along_k) - end, len(along_k) - start),
+    )
+    profile_k = cv2.resize(along_k[None, start:end], (SECTIONS, 1), interpolation=cv2.INTER_AREA)[0]
+    reading = Reading(np.asarray(profile_k, np.float32), middle_value(kelvin[-3:]), middle_value(kelvin[:3]))
+    return Strip(reading, outline, (start, end), rows)
+
+
+def _deck_rows(outline: Outline, length: int) -> tuple[tuple[int, int], slice] | None:
+    """From above, a ship is the same on both sides of its axis. Gives its beam, and the rows clear of the edges."""
+    filled = outline.thickness > 0
+    thickness = outline.thickness[filled]
+    middles = outline.bottom[filled] - thickness / 2
+    beam, axis = middle_value(thickness), middle_value(middles)
+    symmetric = middle_value(np.abs(middles - axis), 0.95) <= max(1, 0.12 * beam)
+    if not (symmetric and _MIN_BEAM * length <= beam <= _MAX_BEAM * length):
+        return None
+    return (round(axis - beam / 2), round(axis + beam / 2)), slice(round(axis - 0.35 * beam), round(axis + 0.35 * beam))
+
+
+def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int, int], slice] | None:
+    """The rows from deck to waterline, and those clear of both. Edges in the picture correct the mask."""
+    filled = outline.thickness > 0
+    thickness = outline.thickness[filled]
+    if outline.tilt_deg > _MAX_HEEL_DEG or middle_value(thickness) > _MAX_HEIGHT * length:
+        return None
+    # edges[row] is the step between this row and the one above, over most of the length.
+    steps = np.sort(np.abs(np.diff(kelvin[:, filled], axis=0, prepend=kelvin[:1, filled])), axis=1)
+    edges = steps[:, : 3 * length // 4].mean(axis=1)
+
+    bottom = int(middle_value(outline.bottom[filled]))
+    depth = int(middle_value(thickness, 0.25))
+    reach = max(1, min(depth // 3, length // 50))
+    waterline = bottom - reach + int(edges[bottom - reach : bottom + reach + 1].argmax())
+
+    lowest = max(3, round(_MIN_FREEBOARD * length))
+    highest = min(waterline - (bottom - depth), round(_MAX_FREEBOARD * length))
+    above = edges[waterline - highest : waterline - lowest + 1][::-1]
+    if len(above) > 1:
+        # The deck is the first plain edge on the way up; containers and deckhouses have their own, higher.
+        peaks = np.flatnonzero((above[:-1] >= above[1:]) & (above[:-1] > 2 * np.minimum.accumulate(above[:-1])))
+        highest = lowest + int(peaks[0]) if len(peaks) else highest
+    clear = max(1, round(0.25 * highest))
+    band = slice(waterline - max(clear + 1, round(0.65 * highest)), waterline - clear)
+    return (waterline - highest, waterline), band
+
+
+def _end_trim(along_k: Array, start: int, end: int) -> int:
+    """How many columns from `start` on are blurred, or look like the surroundings that the mask ran into."""
+    outside_k = middle_value(along_k[max(0, start - 8) : start - 2])
+    contrast_k = abs(middle_value(along_k[start:end]) - outside_k)
+    is_hull = np.abs(along_k[start : start + int(_MAX_OVERREACH * (end - start))] - outside_k) > contrast_k / 2
+    return int(is_hull.argmax()) + 1 + round(_END_SHARE * (end - start))

@@ -1,0 +1,142 @@
+"""Finding a part of a target that keeps heating against its own history."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..frame import Frame, Radiometry
+from ..targets import Box, Observation, Target
+from ..tracking.outline import middle_value
+
+_ROWS, _COLUMNS, _CELL = 5, 12, 4  # the grid of parts, and the samples along a side of each
+_PERIOD_S = 0.49
+_WINDOWS = (12, 48, 240)  # in looks: 6 s, 24 s and 2 minutes at two a second
+_MIN_PIXELS = 60
+_RESHAPED = 0.2  # a target whose size has changed by this share shows other parts in each cell
+_RESTART_S = 2.0
+_FORGET_S = 10.0
+
+
+@dataclass
+class _History:
+    size: Array  # when the history began
+    looked_s: float
+    fitted_s: float  # when the target last had that size
+    cells_k: deque[Floats] = field(default_factory=lambda: deque(maxlen=max(_WINDOWS)))
+    surroundings_k: deque[float] = field(default_factory=lambda: deque(maxlen=max(_WINDOWS)))
+    risen_from_k: float | None = None  # once rising: what the part and its neighbours were at most
+    cell: tuple[int, int] = (0, 0)
+    latest: Observation | None = None
+
+
+class RiseWatch:
+    def __init__(self, rising_k: float) -> None:
+        self._rising_k = rising_k
+        self._histories: dict[int, _History] = {}
+
+    def update(self, frame: Frame, radiometry: Radiometry, targets: Sequence[Target]) -> list[Observation]:
+        now_s = frame.time_s
+        self._histories = {n: h for n, h in self._histories.items() if 0 <= now_s - h.looked_s <= _FORGET_S}
+        observations = []
+        for target in targets:
+            if frame.still or target.crossing or not target.box.clear_of_edges(frame):
+                continue
+            history = self._histories.get(target.track)
+            if not history or now_s - history.looked_s >= _PERIOD_S:
+                if np.count_nonzero(target.mask) < _MIN_PIXELS:
+                    continue
+                history = self._look(frame, radiometry, target)
+            if history.latest:
+                observations.append(history.latest)
+        return observations
+
+    def _look(self, frame: Frame, radiometry: Radiometry, target: Target) -> _History:
+        now_s = frame.time_s
+        corner, size = _body(target)
+        history = self._histories.setdefault(target.track, _History(size, now_s, now_s))
+        history.looked_s = now_s
+        if np.abs(np.log(size / history.size)).max() > _RESHAPED:
+            if now_s - history.fitted_s < _RESTART_S:  # perhaps only a poor mask
+                return history
+            history.size = size
+            history.cells_k.clear()
+            history.surroundings_k.clear()
+        history.fitted_s = now_s
+
+        cells_k, surroundings_k = _measure(frame, radiometry, target, corner, size)
+        history.cells_k.append(cells_k)
+        history.surroundings_k.append(surroundings_k)
+        if history.risen_from_k is None:
+            self._find_rise(history)
+        history.latest = None
+        if history.risen_from_k is None:
+            if len(history.cells_k) >= min(_WINDOWS):
+                history.latest = Observation("rising", False, target.track, target.box)
+        elif np.isfinite(gain_k := float(_warmest_nearby(cells_k)[history.cell]) - history.risen_from_k):
+            # A part that has stopped heating is not normal until it has cooled again.
+            present = gain_k >= self._rising_k / 2
+            step = size / (_COLUMNS, _ROWS)
+            x, y = np.maximum(corner + target.box[:2] + step * history.cell[::-1], 0)
+            box = Box(round(x), round(y), math.ceil(step[0]), math.ceil(step[1]))
+            history.latest = Observation("rising", present, target.track, box, gain_k, target.class_name)
+            history.risen_from_k = history.risen_from_k if present else None
+        return history
+
+    def _find_rise(self, history: _History) -> None:
+        """Each quarter of a window must be warmer than the last: a step, such as the shutter's, is no rise."""
+        cells_k, surroundings_k = np.array(history.cells_k), np.array(history.surroundings_k)
+        for looks in (looks for looks in _WINDOWS if looks <= len(cells_k)):
+            quarters_k = np.sort(cells_k[-looks:].reshape(4, -1, _ROWS, _COLUMNS), axis=1)[:, looks // 8]
+            drift_k = max(
+                0, middle_value(surroundings_k[-looks // 4 :]) - middle_value(surroundings_k[-looks:][: looks // 4])
+            )
+            known = np.isfinite(quarters_k).all(axis=0)
+            if not known.any():
+                continue
+            # Measured from the warmest neighbour, so a funnel that slides into a cell is no rise. What was already
+            # hot, as a funnel is, must also gain as much again as it stood out.
+            before_k = _warmest_nearby(quarters_k[0])
+            stood_out_k = np.maximum(before_k - middle_value(quarters_k[0][known]) - self._rising_k, 0)
+            quarters_k = np.where(known, quarters_k, 0)
+            steady = (np.diff(quarters_k, axis=0) >= self._rising_k / 6).all(axis=0)
+            gains_k = np.where(steady, quarters_k[-1] - before_k - stood_out_k - drift_k, 0)
+            if gains_k.max() >= self._rising_k:
+                history.cell = divmod(int(gains_k.argmax()), _COLUMNS)
+                history.risen_from_k = float(before_k[history.cell]) + drift_k
+                return
+
+
+def _body(target: Target) -> tuple[Array, Array]:
+    """The corner and size of the target's bulk within its box. Unlike the box, a flickering mast barely moves it."""
+    moments = cv2.moments(np.ascontiguousarray(target.mask).view(np.uint8), binaryImage=True)
+    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5
+    size = 4.5 * np.sqrt(np.array([moments["mu20"], moments["mu02"]]) / moments["m00"] + 0.1)
+    return centre - size / 2, size
+
+
+def _measure(frame: Frame, radiometry: Radiometry, target: Target, corner: Array, size: Array) -> tuple[Floats, float]:
+    """Each part's upper quartile, -inf where it is mostly not the target, and the median around the target."""
+    box, (height, width) = target.box, frame.counts.shape
+    x = np.floor(corner[0] + size[0] * (np.arange(_COLUMNS * _CELL) + 0.5) / (_COLUMNS * _CELL)).astype(int)
+    y = np.floor(corner[1] + size[1] * (np.arange(_ROWS * _CELL) + 0.5) / (_ROWS * _CELL)).astype(int)[:, None]
+    kelvin = radiometry.kelvin(frame.counts[np.clip(y + box.y, 0, height - 1), np.clip(x + box.x, 0, width - 1)])
+    inside = (
+        target.mask[np.clip(y, 0, box.h - 1), np.clip(x, 0, box.w - 1)]
+        & (x >= 0)
+        & (x < box.w)
+        & (y >= 0)
+        & (y < box.h)
+    )
+    parts = np.where(inside, kelvin, -np.inf).reshape(_ROWS, _CELL, _COLUMNS, _CELL).swapaxes(1, 2)
+    cells_k = np.sort(parts.reshape(_ROWS, _COLUMNS, -1))[..., 3 * _CELL**2 // 4 - 1]
+    return cells_k.astype(np.float32), middle_value(kelvin if inside.all() else kelvin[~inside])
+
+
+def _warmest_nearby(cells_k: Array) -> Array:
+    padded = np.pad(cells_k, 1, constant_values=-np.inf)
+    return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).max(axis=(2, 3)))

@@ -1,0 +1,140 @@
+"""Finding the stretches of a profile that the model of a normal hull cannot explain."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from ..arrays import Array, Floats
+from .features import ENGINE_SECTIONS, SECTIONS, Reading, describe
+from .model import HullModel
+
+SUSPECT_GUARD = 2  # sections between a suspect span and its context, for the zone's blurred edges
+CURVE_GUARD = 4  # the same for the points of the expected curve, whose neighbours are not known to be normal
+CURVE_SPANS = np.array([(start, start + 1) for start in range(0, SECTIONS, 3)])
+WIDTHS = (3, 5, 7, 9, 12, 15, 19, 23, 28, 34, 41, 48, 56)
+_MAX_ZONES = 3
+_ENGINE_DOUBT_K = 2.0  # a long warm span may hide a whole engine room, of which its context shows nothing
+
+
+class Deviation(NamedTuple):
+    start: int
+    end: int  # excluded
+    delta_k: float
+    spread_k: float
+
+    @property
+    def surprise(self) -> float:
+        return abs(self.delta_k) / self.spread_k
+
+    @property
+    def like_engine(self) -> bool:
+        return self.delta_k > 0 and self.end - self.start > ENGINE_SECTIONS
+
+    @property
+    def score(self) -> float:
+        """What the threshold applies to."""
+        return abs(self.delta_k) / math.hypot(self.spread_k, _ENGINE_DOUBT_K * self.like_engine)
+
+
+class Survey(NamedTuple):
+    extremes: tuple[Deviation, ...]  # the least expected of the cool, the short warm and the long warm spans
+    predicted_k: Floats
+
+    @property
+    def score(self) -> float:
+        return max((extreme.score for extreme in self.extremes), default=0)
+
+
+class Verdict(NamedTuple):
+    zones: tuple[Deviation, ...]
+    predicted_k: Floats
+
+
+def judge_profiles(model: HullModel, readings: Sequence[Reading], min_zone_k: float) -> list[Verdict]:
+    """Take the strongest zone, hide it so that it misleads no other prediction, and look again."""
+    verdicts, threshold = [], model.info.threshold
+    for reading, found in zip(readings, survey(model, readings), strict=True):
+        zones: list[Deviation] = []
+        rest = reading
+        while len(zones) < _MAX_ZONES:
+            rivals = [span for span in found.extremes if span.surprise >= threshold and abs(span.delta_k) >= min_zone_k]
+            if not any(rival.score >= threshold for rival in rivals):
+                break
+            # Beside a hot zone the hull looks cold, and the reverse. The true one leaves less to explain.
+            rests = [_hide(rest, rival) for rival in rivals]
+            trials = zip(rivals, rests, survey(model, rests), strict=True)
+            zone, rest, found = min(trials, key=lambda trial: trial[2].score - trial[0].score / 2)
+            zones.append(_outline(zone, reading.profile_k - found.predicted_k))
+        verdicts.append(Verdict(tuple(zones), found.predicted_k))
+    return verdicts
+
+
+def survey(model: HullModel, readings: Sequence[Reading]) -> list[Survey]:
+    """Each hull's least expected spans and its expected curve, from one call of the model."""
+    suspects = [find_suspects(reading.profile_k) for reading in readings]
+    rows = []
+    for reading, (spans, _) in zip(readings, suspects, strict=True):
+        rows += [describe(reading, CURVE_SPANS, CURVE_GUARD), describe(reading, spans, SUSPECT_GUARD)]
+    expected_k, spread_k = model.predict(*map(np.concatenate, zip(*rows, strict=True)))
+
+    surveys, end = [], 0
+    for spans, means_k in suspects:
+        curve_k = np.interp(np.arange(SECTIONS), CURVE_SPANS[:, 0], expected_k[end : end + len(CURVE_SPANS)])
+        start = end + len(CURVE_SPANS)
+        end = start + len(spans)
+        deltas_k, spreads_k = means_k - expected_k[start:end], spread_k[start:end]
+        extremes: dict[tuple[bool, bool], Deviation] = {}
+        for at in np.argsort(np.abs(deltas_k) / spreads_k).tolist():
+            span = Deviation(*spans[at].tolist(), float(deltas_k[at]), float(spreads_k[at]))
+            extremes[span.delta_k > 0, span.like_engine] = span
+        surveys.append(Survey(tuple(extremes.values()), curve_k.astype(np.float32)))
+    return surveys
+
+
+def _hide(reading: Reading, zone: Deviation) -> Reading:
+    profile_k = reading.profile_k.copy()
+    profile_k[max(0, zone.start - SUSPECT_GUARD) : zone.end + SUSPECT_GUARD] = np.nan
+    return replace(reading, profile_k=profile_k)
+
+
+def _outline(zone: Deviation, residual_k: Floats) -> Deviation:
+    """Move the ends to where the deviation has fallen to half."""
+    start = max(0, zone.start - SUSPECT_GUARD)
+    strong = start + np.flatnonzero(residual_k[start : zone.end + SUSPECT_GUARD] / zone.delta_k >= 0.5)
+    return zone._replace(start=int(strong[0]), end=int(strong[-1]) + 1) if len(strong) else zone
+
+
+@njit(cache=True, nogil=True)
+def find_suspects(profile: Floats) -> tuple[Array, Floats]:
+    """Of each width, the spans (n, 2) that stand out most from their flanks, and their mean temperatures.
+
+    One is warmer than its flanks, one cooler, and one lies at each end, where there is only one flank.
+    """
+    spans, means = np.zeros((4 * len(WIDTHS), 2), np.int64), np.zeros(4 * len(WIDTHS), np.float32)
+    contrasts = np.zeros(4 * len(WIDTHS))
+    for rank, width in enumerate(WIDTHS):
+        for start in range(SECTIONS - width + 1):
+            mean = 0.0
+            for section in range(start, start + width):
+                mean += profile[section]
+            mean /= width
+            before, after = start - SUSPECT_GUARD - 1, start + width + SUSPECT_GUARD
+            left = mean - profile[before] if before >= 0 else np.nan
+            right = mean - profile[after] if after < SECTIONS else np.nan
+            if np.isnan(left):
+                slot, contrast = 0, abs(right)
+            elif np.isnan(right):
+                slot, contrast = 1, abs(left)
+            elif left + right > 0:
+                slot, contrast = 2, min(left, right) + (left + right) / 2
+            else:
+                slot, contrast = 3, -max(left, right) - (left + right) / 2
+            slot += 4 * rank
+            if contrast > contrasts[slot]:
+                contrasts[slot], spans[slot, 0], spans[slot, 1], means[slot] = contrast, start, start + width, mean
+    telling = contrasts > 1.0
+    return spans[telling], means[telling]

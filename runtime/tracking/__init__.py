@@ -1,0 +1,5 @@
+"""Following targets from frame to frame."""
+
+from .tracker import Tracker
+
+__all__ = ["Tracker"]

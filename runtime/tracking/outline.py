@@ -1,0 +1,86 @@
+"""A ship's mask turned so that the ship lies level, whether it is seen from the side or from above."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..arrays import Array, Mask
+from ..targets import Box
+
+_MAX_COLUMNS = 200  # a longer ship is sampled more sparsely, so that every ship costs the same
+_MARGIN = 10  # samples of the surroundings on each side
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Columns run along the ship. From the side, the bottom edge is the waterline."""
+
+    inside: Mask
+    to_frame: Array  # 2x3: (column, row, 1) -> (x, y)
+
+    @property
+    def pixels_per_sample(self) -> float:
+        return math.hypot(*self.to_frame[:, 0])
+
+    @property
+    def tilt_deg(self) -> float:
+        return abs(math.degrees(math.asin(self.to_frame[1, 0] / self.pixels_per_sample)))
+
+    @property
+    def thickness(self) -> Array:
+        return np.asarray(self.inside.sum(axis=0))
+
+    @property
+    def bottom(self) -> Array:
+        """The row just below each column's lowest sample; meaningless for an empty column."""
+        return np.asarray(len(self.inside) - self.inside[::-1].argmax(axis=0))
+
+    def sample(self, image: Array) -> Array:
+        """The frame's pixels on the same grid."""
+        return _warp(image, self.to_frame, self.inside.shape, cv2.BORDER_REPLICATE)
+
+    def box(self, columns: tuple[float, float], rows: tuple[float, float]) -> Box:
+        """The upright box in the frame around a range of columns and rows."""
+        corners = self.to_frame @ np.array([(u - 0.5, v - 0.5, 1) for u in columns for v in rows]).T + 0.5
+        (x, y), (right, below) = np.rint(corners.min(axis=1)).clip(0), np.rint(corners.max(axis=1))
+        return Box(int(x), int(y), max(1, int(right - x)), max(1, int(below - y)))
+
+
+def level(box: Box, mask: Mask) -> Outline:
+    """Take the mask's long axis, then correct it by the lower edge, which a deckhouse does not pull askew."""
+    pixels = np.ascontiguousarray(mask).view(np.uint8)
+    moments = cv2.moments(pixels, binaryImage=True)
+    angle = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
+    rough = _turn(box, pixels, angle)
+
+    columns = np.flatnonzero(rough.inside.any(axis=0))
+    middle = columns[len(columns) // 8 : len(columns) - len(columns) // 8]
+    half = len(middle) // 2
+    if not half:
+        return rough
+    near, far, bottom = middle[:half], middle[-half:], rough.bottom
+    slope = middle_value((bottom[far] - bottom[near]) / (far - near))
+    return _turn(box, pixels, angle + math.atan(slope))
+
+
+def middle_value(values: Array, share: float = 0.5) -> float:
+    """A quantile without interpolation, at a tenth of NumPy's cost on small arrays."""
+    return float(np.sort(values, axis=None)[int(share * values.size)])
+
+
+def _turn(box: Box, pixels: Array, angle: float) -> Outline:
+    step = max(1.0, math.hypot(box.w, box.h) / _MAX_COLUMNS)
+    cos, sin = math.cos(angle), math.sin(angle)
+    columns = int((box.w * abs(cos) + box.h * abs(sin)) / step) + 2 * _MARGIN
+    rows = int((box.w * abs(sin) + box.h * abs(cos)) / step) + 2 * _MARGIN
+    turn = step * np.array([[cos, -sin], [sin, cos]])
+    origin = np.array([box.w // 2, box.h // 2]) - turn @ (columns // 2, rows // 2)
+    inside = _warp(pixels, np.column_stack([turn, origin]), (rows, columns), cv2.BORDER_CONSTANT)
+    return Outline(inside.view(np.bool_), np.column_stack([turn, origin + box[:2]]))
+
+
+def _warp(image: Array, matrix: Array, shape: tuple[int, ...], border: int) -> Array:
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(image, matrix, shape[::-1], flags=flags, borderMode=border))
