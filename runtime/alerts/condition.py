@@ -49,7 +49,7 @@ class Condition:
 
     def forgettable(self, now: float) -> bool:
         """Whether nothing is left of it that a fresh start would not give."""
-        faded = not self._present and self._evidence_s == 0
+        faded = self._evidence_s == 0 and self._normal_s >= self.kind.confirm_s
         return not self.active and not self._cooling(now) and (faded or now - self.measured_s > self.kind.lost_s)
 
     def begin(self, alert_id: int, now: float) -> None:

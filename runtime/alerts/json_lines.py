@@ -19,7 +19,7 @@ class _Command(msgspec.Struct):
 
 class JsonLines(Protocol):
     heartbeat_s = 5
-    repeat_s = 30
+    repeat_s = 25
     resync = b"\n"
 
     def __init__(self, settings: SerialSettings, navigation: Navigation) -> None:

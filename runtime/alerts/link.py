@@ -124,7 +124,10 @@ class SerialLink:
             return
         if timeout_s == inf and self._outbox.waiting_alerts > 10:
             log.info("Sending the last %d alerts at the speed of the port.", self._outbox.waiting_alerts)
-        self._stop_at_s = min(self._stop_at_s or inf, self._clock() + timeout_s)
+        with self._lock:
+            if self._live:  # the watch is over, and the bridge should not have to wait for a timeout to learn it
+                self._outbox.replace(Lane.HEARTBEAT, self._protocol.heartbeat(well=False))
+            self._stop_at_s = min(self._stop_at_s or inf, self._clock() + timeout_s)
         self._thread.join(None if timeout_s == inf else timeout_s + 0.2)
         if unsent := self._outbox.waiting_alerts + self.dropped:
             log.warning("%d alerts did not reach the port.", unsent)
@@ -206,7 +209,7 @@ class SerialLink:
             return False
         if self._port is None or self._port.fault or self._clock() >= self._stop_at_s:
             return True
-        return not self._outbox.waiting_alerts and not self._port.busy
+        return not self._outbox.waiting_alerts and self._outbox.idle(Lane.HEARTBEAT) and not self._port.busy
 
     def _receive(self, data: bytes, now: float) -> None:
         if not data:
@@ -221,7 +224,7 @@ class SerialLink:
     def _schedule(self, now: float, openings: int) -> None:
         """Queue what the clock calls for. This runs only when the line is free, so nothing piles up in an outage."""
         protocol, outbox = self._protocol, self._outbox
-        if self._stop_at_s is not None and not outbox.waiting_alerts:
+        if self._stop_at_s is not None and (self._live or not outbox.waiting_alerts):
             return
         blind = any(alert.active and KINDS[alert.kind].blinds for alert in protocol.told.by_id.values())
         well = now - self._vouched_s <= VOUCH_S and not blind

@@ -21,7 +21,7 @@ _SEVERITIES = {
 
 class Mavlink(Protocol):
     heartbeat_s = 1
-    repeat_s = 15  # a radio link drops messages, and nothing says when it has
+    repeat_s = 10  # a radio link drops messages, and nothing says when it has
 
     def __init__(self, settings: SerialSettings, navigation: Navigation) -> None:
         super().__init__(settings, navigation)
@@ -50,7 +50,7 @@ class Mavlink(Protocol):
         return self._receiver.due(now)
 
     def receive(self, data: bytes, now: float, utc: datetime) -> Received:
-        """MAVLink has no way to acknowledge a text, so the first of its commands for users serves."""
+        """MAVLink has no way to acknowledge a text, so its first command for users acknowledges all that was sent."""
         received = Received()
         for message in self._receiver.receive(data):
             if message.get_type() != "COMMAND_LONG":
@@ -59,9 +59,8 @@ class Mavlink(Protocol):
                 continue
             result = dialect.MAV_RESULT_UNSUPPORTED
             if message.command == dialect.MAV_CMD_USER_1:
-                named = [alert_id for alert_id in self.told.by_id if message.param1 in (0, alert_id)]
-                received.acknowledged += named
-                result = dialect.MAV_RESULT_ACCEPTED if named or message.param1 == 0 else dialect.MAV_RESULT_DENIED
+                received.acknowledged += self.told.by_id
+                result = dialect.MAV_RESULT_ACCEPTED
             sender = message.get_srcSystem(), message.get_srcComponent()
             answer = self._mav.command_ack_encode(message.command, result, 0, 0, *sender)
             received.replies.append(map(self._pack, [answer]))

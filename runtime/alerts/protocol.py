@@ -32,6 +32,7 @@ class Protocol(ABC):
     def __init__(self, settings: SerialSettings, navigation: Navigation) -> None:
         self.settings = settings
         self.told = AlertList()  # what the far end has been told so far
+        self._last_round = self.told.by_id
 
     def change(self, alert: Alert) -> Pieces:
         self.told.apply(alert)
@@ -39,15 +40,14 @@ class Protocol(ABC):
 
     def repeat(self, *, everything: bool, well: bool) -> Pieces:
         """Say again what is active. A listener that may have missed something also gets what ended unacknowledged."""
-        for alert in self.still_listed():
-            if alert.priority is not Priority.CAUTION and (everything or alert.active):
-                yield from self.announce(alert) if everything else self.remind(alert)
-
-    def still_listed(self) -> Iterator[Alert]:
-        """Each listed alert as it is when its turn comes."""
+        last_round, self._last_round = self._last_round, self.told.by_id
         for alert in self.told.by_urgency():
-            if alert.id in self.told.by_id:
-                yield self.told.by_id[alert.id]
+            if alert.priority is Priority.CAUTION or self.told.by_id.get(alert.id) is not alert:
+                continue  # never repeated, or overtaken by a change
+            if everything:
+                yield from self.announce(alert)
+            elif alert.active and last_round.get(alert.id) is alert:  # else it has only just been said
+                yield from self.remind(alert)
 
     def remind(self, alert: Alert) -> Pieces:
         return self.announce(alert)

@@ -17,6 +17,7 @@ Clock = Callable[[], float]
 
 _HISTORY = 32  # enough to reach back to the moment a frame was taken
 _ALTITUDE_ERROR_M = 5.0  # of an autopilot's height above sea level
+_RATE_SPAN_S = 1.5  # readings further apart say nothing about how fast a deck rolls
 _TIMING_ERROR_S = 0.05  # the delays of camera and instrument are not known better
 
 
@@ -80,7 +81,7 @@ class Navigation:
             return None
 
         error_deg = None
-        if len(samples) > 1:
+        if len(samples) > 1 and abs(samples[1][0]) <= _RATE_SPAN_S:
             # A rolling deck has moved on since the reading, about as fast as it moved between two readings.
             (since_s, one), (other_since_s, other) = samples[:2]
             rate = hypot(one.pitch - other.pitch, one.roll - other.roll) / abs(since_s - other_since_s)
