@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from .arrays import Array, Floats
+
+if TYPE_CHECKING:
+    from .capture.correction import Correction
 
 ZERO_CELSIUS_K = 273.15
 
@@ -47,5 +50,10 @@ class Frame:
     utc: datetime | None = None
     frozen: bool = False  # unchanged for longer than any shutter takes: a fault
     picture_only: str | None = None  # why no setting can make these counts temperatures, and what would give some
-    uncorrected: Array | None = None  # the sensor's own counts, when a sensor correction made `counts`
+    correction: "Correction | None" = None  # the sensor correction that made `counts` ...
+    uncorrected: Array | None = None  # ... from these
     navigation: dict[str, Any] | None = None  # own position, when replaying a recording that holds it
+
+    @property
+    def raw_counts(self) -> Array:
+        return self.counts if self.uncorrected is None else self.uncorrected

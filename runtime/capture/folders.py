@@ -1,6 +1,7 @@
 """Folders of images, as they come off cameras, cards and other computers."""
 
 import logging
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -47,11 +48,13 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _find_images(folder: Path, depth: int) -> list[Path]:
-    """A card keeps its images further down, in folders such as DCIM/100_FLIR. Our own results are not footage."""
-    found = list_images(folder)
-    for below in _entries(folder) if depth else []:
-        if below.is_dir() and not below.is_symlink() and not (below / "alerts.jsonl").exists():
-            found += _find_images(below, depth - 1)
+    """A folder's own images or, as on a card with DCIM/100_FLIR, those further down. Our results are not footage."""
+    below = [path for path in _entries(folder) if depth and path.is_dir() and not (path / "alerts.jsonl").exists()]
+    below = [path for path in below if os.access(path, os.R_OK)]
+    if not (found := list_images(folder)):
+        return [image for path in below for image in _find_images(path, depth - 1)]
+    if unread := next((path for path in below if list_images(path)), None):
+        _log.warning("%s has images of its own, so its subfolders, such as %s, are not read.", folder, unread.name)
     return found
 
 

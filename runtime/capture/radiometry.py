@@ -25,8 +25,8 @@ class PlanckCurve:
     o: float
 
     def signal(self, kelvin: Array | float) -> Array:
-        pole_k = self.b / math.log(self.f) if self.f > 1 else math.inf
-        within = np.clip(np.asarray(kelvin, np.float64), _COLDEST_K, min(_HOTTEST_K, 0.99 * pole_k))
+        hottest_k = min(_HOTTEST_K, 0.99 * self.b / math.log(self.f)) if self.f > 1 else _HOTTEST_K  # short of its pole
+        within = np.clip(np.asarray(kelvin, np.float64), _COLDEST_K, hottest_k)
         return np.asarray(self.r1 / (self.r2 * (np.exp(self.b / within) - self.f)) - self.o)
 
     def kelvin(self, signal: Array) -> Floats:

@@ -15,6 +15,7 @@ import tifffile
 from ...engines.errors import InputError
 from ..arrays import Array
 from ..frame import Frame
+from .frame_file import with_description
 from .pictures import decoding
 from .pixels import MAX_PIXELS, check_size, frame_from_pixels
 from .source import Source
@@ -44,10 +45,11 @@ def _tiff_frames(path: Path) -> Iterator[Frame]:
                     if page.is_reduced and number:  # a thumbnail
                         continue
                     frame = frame_from_pixels(path, _page_pixels(path, tiff, page), bgr=not _decodes_itself(page))
+                    frame = with_description(path, frame, page.description)
                 read += 1
                 yield frame
             with decoding(path):
-                tiff.filehandle.seek(tiff.pages.next_page_offset)
+                tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
                 whole = not any(tiff.filehandle.read(tiff.tiff.offsetsize))
         except InputError:
             if not read:
@@ -93,9 +95,12 @@ def open_numpy(path: Path) -> Source:
     if len(shape) not in (3, 4) or not shape[0] or math.prod(shape[3:]) not in range(1, _MAX_CHANNELS + 1):
         raise InputError(f"{path} has shape {array.shape}; save frames as (height, width) or (frames, height, width).")
     check_size(path, shape[2], shape[1])
-    # Mapped anew for each frame, or the pages already read would stay counted as our memory.
-    frames = (
-        frame_from_pixels(path, np.array(np.load(path, mmap_mode="r").reshape(shape)[number]))
-        for number in range(shape[0])
-    )
+    frames = (_numpy_frame(path, shape, number) for number in range(shape[0]))
     return Source(frames, name=str(path), kind="NumPy array", frame_count=shape[0])
+
+
+def _numpy_frame(path: Path, shape: tuple[int, ...], number: int) -> Frame:
+    # Mapped anew for each frame, or the pages already read would stay counted as our memory.
+    pixels = np.array(np.load(path, mmap_mode="r").reshape(shape)[number], order="C")
+    byte_pairs = pixels.dtype == np.uint8 and pixels.shape[2:] == (2,)  # how OpenCV gives a camera's raw words
+    return frame_from_pixels(path, pixels.view("<u2") if byte_pairs else pixels)
