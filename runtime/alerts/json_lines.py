@@ -12,6 +12,9 @@ from .alert import Alert
 from .protocol import Pieces, Protocol, Received
 from .settings import SerialSettings
 
+_FULL_LINES_BAUD = 19_200  # any slower, and an alarm behind a whole line would take over a second
+_ESSENTIALS = "version", "id", "kind", "state", "camera", "frame", "time_s", "track", "box", "delta_k", "text"
+
 
 class _Command(msgspec.Struct):
     acknowledge: int
@@ -28,10 +31,10 @@ class JsonLines(Protocol):
 
     def change(self, alert: Alert) -> Pieces:
         self.told.apply(alert)
-        yield _line(msgspec.to_builtins(alert))
+        yield _line(self._fields(alert))
 
     def announce(self, alert: Alert) -> Pieces:
-        yield _line(msgspec.to_builtins(alert) | {"repeat": True})
+        yield _line(self._fields(alert) | {"repeat": True})
 
     def heartbeat(self, *, well: bool) -> Pieces:
         yield _line({"version": 1, "kind": "heartbeat", "state": "watching" if well else "failed"})
@@ -43,6 +46,11 @@ class JsonLines(Protocol):
             with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 received.acknowledged.append(msgspec.json.decode(line, type=_Command).acknowledge)
         return received
+
+    def _fields(self, alert: Alert) -> dict[str, object]:
+        fields: dict[str, object] = msgspec.to_builtins(alert)
+        slow = self.settings.baud is not None and self.settings.baud < _FULL_LINES_BAUD
+        return {name: fields[name] for name in _ESSENTIALS} if slow else fields
 
 
 def _line(value: object) -> bytes:

@@ -90,7 +90,7 @@ def _measure(protocol: ProtocolName, seconds: float) -> Stopwatch:
                 stopwatch.written(os.read(far, 4096), time.monotonic())
 
     settings = SerialSettings(port=os.ttyname(near), baud=BAUD, protocol=protocol)
-    with open(far, "rb"), open(near, "rb"), SerialLink(settings, live=True) as link:
+    with os.fdopen(far), os.fdopen(near), SerialLink(settings, live=True) as link:
         start_s = time.monotonic()
         for frame, observations, view in harbour(seconds):
             listen(start_s + frame.time_s)
@@ -99,7 +99,7 @@ def _measure(protocol: ProtocolName, seconds: float) -> Stopwatch:
             link.send(alerts)
             link.plot(view)
             link.vouch()
-        listen(time.monotonic() + 3)
+        listen(time.monotonic() + 5)
     return stopwatch
 
 

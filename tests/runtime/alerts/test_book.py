@@ -2,6 +2,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 from itertools import pairwise
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -274,3 +275,10 @@ def test_changes_always_follow_the_state_diagram(script):
 def test_settings_that_would_break_or_hide_alerts_are_refused(kind, values, message):
     with pytest.raises(msgspec.ValidationError, match=message):
         msgspec.convert(values, kind)
+
+
+def test_the_manual_lists_the_table_as_it_is():
+    manual = (Path(__file__).parents[3] / "docs" / "alerts.md").read_text(encoding="utf-8")
+    for name, kind in KINDS.items():
+        priority = kind.priority.name.lower() + ", blinding" * kind.blinds
+        assert f"| `{name}` | {kind.title} | {priority} | {kind.numbers[0]}-{kind.numbers[-1]} |" in manual

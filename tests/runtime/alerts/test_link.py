@@ -210,7 +210,7 @@ def test_noise_on_the_port_acknowledges_nothing_and_stops_nothing(cable, protoco
     assert b"COLD HULL" in rig.play(2, [seen("cold_zone")])
 
 
-@pytest.mark.parametrize("protocol", ["nmea", "mavlink"])
+@pytest.mark.parametrize("protocol", ["nmea", "mavlink", "json"])
 def test_an_alarm_crosses_a_crowded_slow_line_within_a_second(cable, protocol):
     rig, stopwatch = Rig(cable, protocol=protocol, baud=BAUD), Stopwatch(protocol)
     for picture, observations, view in harbour(180):
