@@ -3,12 +3,10 @@
 from pathlib import Path
 from time import perf_counter
 
-import numpy as np
-
 from ...engines.cpu import CpuNetwork
 from ..arrays import Floats
 from ..refinement import refine_scores
-from .segmenter import NonFiniteOutputError, Segmentation, Segmenter
+from .segmenter import Segmentation, Segmenter
 
 
 class CpuSegmenter(Segmenter):
@@ -22,8 +20,6 @@ class CpuSegmenter(Segmenter):
     def _segment(self, image: Floats, padded: Floats) -> Segmentation:
         start = perf_counter()
         scores = self._network(padded)
-        if not (np.isfinite(scores.min()) and np.isfinite(scores.max())):
-            raise NonFiniteOutputError
         inferred = perf_counter()
         height, width = image.shape
         mask, confidence = refine_scores(

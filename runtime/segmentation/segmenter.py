@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engines.errors import ThermwatchError
 from ...engines.model_info import ModelInfo
 from ..arrays import Floats, Labels
 from ..preparation import pad_to_multiple
@@ -17,13 +16,6 @@ class Segmentation(NamedTuple):
     stage_ms: dict[str, float]
 
 
-class NonFiniteOutputError(ThermwatchError):
-    """The frame was not seen. That is a fault, never an empty sea; the next frame may be fine."""
-
-    def __init__(self) -> None:
-        super().__init__("The network gave NaN or infinity. Rebuild it with --calibration on frames like these.")
-
-
 class Segmenter(ABC):
     """Any thread may call `segment`, one at a time. It releases the GIL, so other stages run beside it."""
 
@@ -31,7 +23,10 @@ class Segmenter(ABC):
     backend: str
 
     def segment(self, image: Floats) -> Segmentation:
-        """Segment a prepared image (H, W). It is padded, never scaled, and the result is the caller's to keep."""
+        """Segment a prepared image (H, W). It is padded, never scaled, and the result is the caller's to keep.
+
+        Scores that are not finite raise ThermwatchError: the frame was not seen, which is no empty sea.
+        """
         if image.ndim != 2 or image.dtype != np.float32:
             raise ValueError(f"Expected a prepared float32 image (H, W), got {image.dtype} {image.shape}.")
         height, width = image.shape

@@ -1,0 +1,194 @@
+"""The whole of build-engine: choose frames, lower the precision, judge, build, and only then replace the old file."""
+
+import itertools
+import logging
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from onnx import ModelProto
+from tqdm import tqdm
+
+from ..datasets.labelled import open_labelled
+from ..engines.builder import DEFAULT_WORKSPACE_MIB, Build, build_engine
+from ..engines.cuda import find_gpu
+from ..engines.errors import InputError
+from ..engines.files import write_atomically
+from ..engines.gpu import GpuNetwork
+from ..engines.manifest import Toolchain, beside, write_json
+from ..engines.model_info import ModelInfo
+from ..engines.tensorrt_api import logged_precisions
+from . import preview
+from .demo import DEFAULT_SIZE_WH, demo_pictures
+from .examples import Network, Picture, Stored, store
+from .gate import Verdict, judge
+from .lowering import Lowering, Precision, float_record, loaded, on_cpu, record_of
+from .models import metadata
+from .ranges import Method
+from .repair import pass_the_gate
+from .report import Report, refusal, shares
+from .selection import choose, split
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    model: ModelProto  # with our metadata
+    name: str
+    out: Path  # an engine, or the graph alone if it ends in .onnx
+    precision: Precision | None = None  # None keeps the model's own
+    size_wh: tuple[int, int] | None = None
+    pictures: Iterable[Picture] | None = None
+    frames: int = 200
+    ranges: Method = "error"
+    validation: Path | None = None
+    gate: bool = True
+    gate_classes: tuple[str, ...] | None = None  # None is all of them
+    workspace_mib: int = DEFAULT_WORKSPACE_MIB
+    always_preview: bool = False
+
+
+def convert(job: Job) -> Report:
+    """If the report holds a refusal, `job.out` and the files that describe it are as they were."""
+    with tempfile.TemporaryDirectory(prefix="thermwatch-") as folder:
+        return _Conversion(job, Path(folder)).run()
+
+
+class _Conversion:
+    def __init__(self, job: Job, folder: Path) -> None:
+        """Refuses whatever can be refused before the slow part."""
+        self._job, self._folder = job, folder
+        self._info = info = ModelInfo.from_metadata(metadata(job.model), Path(job.name))
+        record = record_of(job.model)
+        own: Precision = record.precision if record else "fp32"
+        self._precision = job.precision or own
+        self._lowers = self._precision != own
+        if self._lowers and record:
+            raise InputError(f"{job.name} is already {own.upper()}. Make {job.precision} from the FP32 model.")
+        if self._lowers and self._precision == "int8" and job.pictures is None:
+            raise InputError(
+                "INT8 needs frames like those it will see. Give --calibration a recording, a folder or demo."
+            )
+        self._gated = info.classes[1:] if job.gate_classes is None else job.gate_classes
+        if not self._gated or not set(self._gated) <= set(info.classes[1:]):
+            raise InputError(f"--gate-classes takes one or more of the model's targets: {', '.join(info.classes[1:])}.")
+        self._size_wh = job.size_wh or info.size_wh
+        if self._size_wh:
+            info.padded_wh(*self._size_wh)
+        self._labelled = open_labelled(job.validation, info.classes).entries if job.validation else None
+        self._toolchain = None if job.out.suffix.lower() == ".onnx" else Toolchain.here()
+        self._on_gpu = bool(self._toolchain and find_gpu())
+        self._judges = job.gate and (self._lowers or self._on_gpu or bool(job.validation))
+
+    def run(self) -> Report:
+        job = self._job
+        for_ranges, self._for_gate = self._gather()
+        size_wh = self._size_wh or DEFAULT_SIZE_WH
+        graph, lowering, layers, verdict = job.model, None, set[str](), None
+        if self._lowers:
+            lowering = Lowering(job.model, for_ranges, job.ranges if self._precision == "int8" else None)
+            layers = lowering.candidates
+            if self._precision == "int8" and not layers:
+                raise InputError(f"{job.name} has no convolution that INT8 could speed up. Use --precision fp16.")
+            if self._judges:
+                layers, verdict = pass_the_gate(lowering, self._trial, self._for_gate, self._info)
+            graph = lowering.graph(layers)
+        elif self._judges and not self._on_gpu:
+            verdict, _ = self._trial(on_cpu(graph))
+
+        record = record_of(graph) or float_record(graph, self._info, size_wh)
+        report = Report(
+            model=job.name,
+            out=str(job.out),
+            precision=self._precision,
+            size_wh=size_wh,
+            model_bytes=job.model.ByteSize(),
+            graph=record,
+            shares=shares(record.layers),
+            left_in_fp16=sorted(lowering.candidates - layers) if lowering and layers else [],
+        )
+        if verdict:
+            report.gate, report.judged, report.refusal = verdict, "graph", refusal(verdict, record.precision)
+        if record.precision != self._precision and not report.refusal:
+            report.refusal = "INT8 loses too much in every layer, but FP16 passes. Use --precision fp16."
+
+        build = self._build(graph, report) if self._toolchain and not report.refusal else None
+        if build and self._on_gpu:
+            self._try_on_gpu(build, lowering if layers else None, report)
+        self._write(graph, build, self._for_gate or for_ranges, report)
+        return report
+
+    def _gather(self) -> tuple[list[Stored], list[Stored]]:
+        """The frames that set the ranges, and other ones for the gate."""
+        job, pictures = self._job, self._job.pictures
+        needs_many = self._lowers or (self._judges and not self._labelled)
+        places = job.frames if needs_many else preview.FRAMES
+        if pictures is None and (needs_many or job.always_preview):
+            log.info("With no --calibration, the frames are simulated scenes.")
+            pictures = demo_pictures(places, self._size_wh)
+        if pictures is not None and self._toolchain and not self._size_wh:
+            pictures = iter(pictures)
+            for first in pictures:
+                self._size_wh, pictures = (first[0].shape[1], first[0].shape[0]), itertools.chain([first], pictures)
+                break
+        if self._toolchain:
+            self._size_wh = self._size_wh or DEFAULT_SIZE_WH
+
+        chosen = [] if pictures is None else choose(self._store(pictures, "calibration"), places)
+        if pictures is not None and not chosen:
+            raise InputError("The calibration source gave no usable frame. Give another.")
+        if self._labelled:
+            held_out = list(self._store((entry.load() for entry in self._labelled), "validation"))
+            digests = {frame.digest for frame in held_out}
+            others = [frame for frame in chosen if frame.digest not in digests]
+            if others or not chosen:
+                return others, held_out
+            return split(held_out)  # one folder was given for both
+        return split(chosen) if self._judges and self._lowers else (chosen, chosen)
+
+    def _store(self, pictures: Iterable[Picture], purpose: str) -> Iterable[Stored]:
+        pictures = tqdm(pictures, f"Reading {purpose} frames", unit="frame", leave=False, disable=None)
+        return store(pictures, on_cpu(self._job.model), self._info, self._size_wh, self._folder / purpose)
+
+    def _trial(self, network: Network) -> tuple[Verdict, list[float]]:
+        return judge(network, loaded(self._for_gate, "Judging"), self._info, self._gated)
+
+    def _build(self, graph: ModelProto, report: Report) -> Build:
+        build = build_engine(graph.SerializeToString(), self._info, report.size_wh, self._job.workspace_mib)
+        report.toolchain, report.engine_reused = str(self._toolchain), build.reused
+        if built_as := logged_precisions(build.log):
+            report.shares_by_tensorrt = shares(report.graph.layers, built_as)
+        return build
+
+    def _try_on_gpu(self, build: Build, int8_lowering: Lowering | None, report: Report) -> None:
+        with GpuNetwork(build.engine) as network:
+            if self._judges:
+                report.gate, report.judged = self._trial(network)[0], "engine"
+                report.refusal = refusal(report.gate, self._precision)
+            latency_ms = {self._precision: network.latency_ms()}
+        if int8_lowering and not report.refusal:
+            log.info("Timing FP16 beside it.")
+            half = int8_lowering.graph().SerializeToString()
+            with GpuNetwork(build_engine(half, self._info, report.size_wh, self._job.workspace_mib).engine) as network:
+                latency_ms["fp16"] = network.latency_ms()
+        report.set_latencies(latency_ms)
+
+    def _write(self, graph: ModelProto, build: Build | None, frames: list[Stored], report: Report) -> None:
+        out = self._job.out
+        picture = frames and preview.draw_preview(frames, on_cpu(graph), self._info, report.graph.precision)
+        stem = beside(out, "refused") if report.refusal else out
+        if not report.refusal:
+            if build:
+                build.engine.save(out)
+                write_atomically(beside(out, "log"), build.log.encode())
+            else:
+                write_atomically(out, graph.SerializeToString())
+            report.out_bytes = out.stat().st_size
+            for outdated in ("preview.png", "refused.preview.png", "refused.report.json"):
+                beside(out, outdated).unlink(missing_ok=True)
+        if picture:
+            report.preview = str(beside(stem, "preview.png"))
+            write_atomically(Path(report.preview), picture)
+        write_json(beside(stem, "report.json"), report)

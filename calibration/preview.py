@@ -1,0 +1,55 @@
+"""A picture of what the model sees. Float and INT8 agree just as well on nonsense, so a person has to look."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ..datasets.labelled import PALETTE
+from ..engines.model_info import ModelInfo
+from ..runtime.arrays import Array, Floats, Labels
+from .examples import Network, Stored, answer
+
+FRAMES = 4
+_PANEL_WH = (480, 384)
+_COLOURS_BGR = np.frombuffer(PALETTE, np.uint8).reshape(-1, 3)[:, ::-1]
+
+
+def draw_preview(frames: Sequence[Stored], converted: Network, info: ModelInfo, precision: str) -> bytes:
+    """A PNG with a row per frame: the input, the float model's mask and the converted one's."""
+    rows = []
+    for frame in _telling(frames):
+        padded, reference, _ = frame.load()
+        height, width = reference.mask.shape
+        image, result = padded[:height, :width], answer(converted(padded), (height, width), info)
+        nothing = np.zeros_like(reference.mask)
+        panels = (
+            _panel(image, nothing, "input", info),
+            _panel(image, reference.mask, "float", info),
+            _panel(image, result.mask if result else nothing, precision if result else "NaN or infinity", info),
+        )
+        rows.append(np.hstack(panels))
+    return cv2.imencode(".png", np.vstack(rows))[1].tobytes()
+
+
+def _telling(frames: Sequence[Stored]) -> list[Stored]:
+    """A typical frame of each class, then others."""
+    picks = []
+    for pixels in np.array([frame.class_pixels for frame in frames]).T:
+        showing = np.argsort(pixels)[len(pixels) - np.count_nonzero(pixels) :]
+        picks += showing[len(showing) // 2 :][:1].tolist()
+    picks += np.linspace(len(frames) - 1, 0, FRAMES).astype(int).tolist()
+    return [frames[index] for index in dict.fromkeys(picks)][:FRAMES]
+
+
+def _panel(image: Floats, mask: Labels, title: str, info: ModelInfo) -> Array:
+    picture = np.repeat(cv2.convertScaleAbs(image, alpha=255)[..., None], 3, axis=2)
+    picture[mask > 0] = picture[mask > 0] // 2 + _COLOURS_BGR[mask[mask > 0]] // 2
+    zoom = min(_PANEL_WH[0] / image.shape[1], _PANEL_WH[1] / image.shape[0])
+    panel = cv2.warpAffine(picture, np.eye(2, 3) * zoom, _PANEL_WH)
+    legend = [(info.classes[index], _COLOURS_BGR[index].tolist()) for index in np.unique(mask[mask > 0])]
+    for line, (text, colour) in enumerate([(title, (255, 255, 255)), *legend], 1):
+        (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
+        cv2.rectangle(panel, (0, 20 * line - 20), (width + 10, 20 * line), (0, 0, 0), cv2.FILLED)
+        cv2.putText(panel, text, (5, 20 * line - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA)
+    return panel

@@ -1,0 +1,118 @@
+"""The GPU, its context and its memory, through PyCUDA."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .errors import InputError, ThermwatchError
+
+
+class GpuUnavailableError(InputError):
+    """The GPU, PyCUDA or TensorRT is missing or cannot start."""
+
+
+class Gpu(msgspec.Struct, frozen=True):
+    name: str
+    capability: tuple[int, int]
+    integrated: bool  # it shares the CPU's memory, as on a Jetson
+    cuda: str  # the driver's version
+
+    def __str__(self) -> str:
+        return f"{self.name} (sm_{self.capability[0]}{self.capability[1]})"
+
+
+def on_jetson() -> bool:
+    return "tegra" in platform.release()
+
+
+def driver() -> Any:
+    """`pycuda.driver`, imported late so that everything else runs without it."""
+    try:
+        import pycuda.driver
+    except ImportError as error:
+        raise GpuUnavailableError(f"PyCUDA does not load ({error}). Install thermwatch's cuda extra.") from error
+    return pycuda.driver
+
+
+def require_gpu() -> Gpu:
+    cuda = driver()
+    try:
+        cuda.init()
+        device = cuda.Device(0)
+    except cuda.Error as error:
+        raise GpuUnavailableError(
+            f"CUDA finds no GPU ({error}). Check the driver, and that this user is in the video and render groups."
+        ) from error
+    major, minor = divmod(cuda.get_driver_version() // 10, 100)
+    integrated = bool(device.get_attribute(cuda.device_attribute.INTEGRATED))
+    return Gpu(device.name(), device.compute_capability(), integrated, f"{major}.{minor}")
+
+
+def find_gpu() -> Gpu | None:
+    try:
+        return require_gpu()
+    except GpuUnavailableError:
+        return None
+
+
+@contextmanager
+def explaining_cuda() -> Iterator[None]:
+    """Turn PyCUDA's exceptions into one line for the user."""
+    try:
+        yield
+    except driver().Error as error:
+        raise ThermwatchError(f"The GPU failed: {error}. Run thermwatch doctor.") from error
+
+
+@contextmanager
+def primary_context() -> Iterator[Gpu]:
+    """Give this thread the context that TensorRT uses, so that both see the same memory and streams."""
+    gpu = require_gpu()
+    with explaining_cuda():
+        context = driver().Device(0).retain_primary_context()
+        context.push()
+        try:
+            yield gpu
+        finally:
+            context.pop()
+            context.detach()
+
+
+def allocate(size_bytes: int, owner: ExitStack) -> int:
+    """Device memory that lives as long as its owner."""
+    memory = driver().mem_alloc(size_bytes)
+    owner.callback(memory.free)
+    return int(memory)
+
+
+class Staged:
+    """An array that both sides use: `host` on the CPU and `pointer` on the GPU.
+
+    On an integrated GPU they are the same memory, and nothing is copied.
+    """
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike, gpu: Gpu, owner: ExitStack) -> None:
+        cuda = driver()
+        self._mapped = gpu.integrated
+        flags = cuda.host_alloc_flags.DEVICEMAP if self._mapped else 0
+        pinned = cuda.pagelocked_empty(shape, np.dtype(dtype), mem_flags=flags)
+        owner.callback(pinned.base.free)
+        self.host: NDArray[Any] = pinned
+        self.pointer = int(pinned.base.get_device_pointer()) if self._mapped else allocate(pinned.nbytes, owner)
+
+    def upload(self, array: NDArray[Any], stream: Any) -> None:
+        if array.shape != self.host.shape or array.dtype != self.host.dtype:
+            raise ValueError(f"Expected {self.host.dtype} {self.host.shape}, got {array.dtype} {array.shape}.")
+        self.host[...] = array  # in row order, whatever the array's strides
+        if not self._mapped:
+            driver().memcpy_htod_async(self.pointer, self.host, stream)
+
+    def download(self, stream: Any) -> None:
+        """`host` holds the result once the stream is synchronised."""
+        if not self._mapped:
+            driver().memcpy_dtoh_async(self.host, self.pointer, stream)

@@ -1,0 +1,90 @@
+"""An engine on disk, and the manifest beside it that says where it can run."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from .cuda import Gpu, require_gpu
+from .errors import InputError
+from .files import write_atomically
+from .model_info import ModelInfo
+from .tensorrt_api import RTX, library
+
+_ENGINE_SUFFIXES = (".engine", ".plan", ".trt")
+
+
+class Toolchain(msgspec.Struct, frozen=True):
+    """All that an engine is tied to."""
+
+    library: str
+    version: str
+    gpu: str | None  # None for TensorRT for RTX, whose engines are finished on the GPU that loads them
+
+    @classmethod
+    def here(cls) -> "Toolchain":
+        trt = library()
+        return cls(trt.__name__, trt.__version__, None if trt.__name__ == RTX else str(require_gpu()))
+
+    def __str__(self) -> str:
+        return f"TensorRT for RTX {self.version}" if self.library == RTX else f"TensorRT {self.version} on {self.gpu}"
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    info: ModelInfo  # with the engine's size
+    input: str
+    output: str
+    toolchain: Toolchain
+    built_on: Gpu | None
+    workspace_mib: int
+    graph_sha256: str
+    engine_sha256: str
+
+
+class Engine(NamedTuple):
+    plan: bytes
+    manifest: Manifest
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, self.plan)
+        write_json(beside(path, "json"), self.manifest)
+
+    @classmethod
+    def load(cls, path: Path) -> "Engine":
+        """Checked before TensorRT sees it, since its own errors are cryptic or fatal."""
+        plan = path.read_bytes()
+        manifest_path = beside(path, "json")
+        rebuild = f"Rebuild it here from its ONNX file: thermwatch build-engine MODEL.onnx --out {path}"
+        if not manifest_path.exists():
+            raise InputError(f"{path} has no manifest ({manifest_path.name}), so its classes are unknown.\n{rebuild}")
+        try:
+            manifest = msgspec.json.decode(manifest_path.read_bytes(), type=Manifest)
+        except msgspec.DecodeError as error:
+            raise InputError(f"{manifest_path} cannot be read: {error}.\n{rebuild}") from error
+        if manifest.info.size_wh:
+            rebuild += " --size {}x{}".format(*manifest.info.size_wh)
+        if sha256(plan) != manifest.engine_sha256:
+            raise InputError(f"{path} is damaged, or is not the engine that its manifest describes.\n{rebuild}")
+        here = Toolchain.here()
+        if manifest.toolchain != here:
+            raise InputError(f"{path} was built for {manifest.toolchain}, but this machine has {here}.\n{rebuild}")
+        return cls(plan, manifest)
+
+
+def is_engine(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return suffix in _ENGINE_SUFFIXES or (suffix != ".onnx" and beside(path, "json").exists())
+
+
+def beside(path: Path, ending: str) -> Path:
+    return path.parent / f"{path.name}.{ending}"
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def write_json(path: Path, value: msgspec.Struct) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")

@@ -1,0 +1,97 @@
+"""TensorRT, then ESSG in CUDA: one stream, one synchronisation a frame, and only the mask and confidence come back."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from ...engines.builder import build_engine
+from ...engines.cpu import CpuNetwork
+from ...engines.cuda import Staged, explaining_cuda, primary_context
+from ...engines.errors import ThermwatchError
+from ...engines.gpu import GpuNetwork
+from ...engines.manifest import Engine
+from ..arrays import Floats
+from ..refinement import NOT_FINITE
+from ..refinement.cuda import CudaRefiner
+from .segmenter import Segmentation, Segmenter
+
+
+class _Chain:
+    """Everything on the GPU for frames of one size."""
+
+    def __init__(self, engine: Engine, size_hw: tuple[int, int], refine: bool, owner: ExitStack) -> None:
+        self._network = network = owner.enter_context(GpuNetwork(engine))
+        self._mask, self._confidence = (Staged(size_hw, np.uint8, network.gpu, owner) for _ in range(2))
+        self._fault = Staged((1,), np.int32, network.gpu, owner)
+        padded_height, padded_width = network.image.host.shape
+        self._refiner = owner.enter_context(
+            CudaRefiner(
+                size_hw,
+                len(network.info.classes),
+                logits=network.info.output == "logits",
+                refine=refine,
+                padded_hw=(padded_height, padded_width),
+            )
+        )
+
+    def run(self, padded: Floats) -> Segmentation:
+        network, results = self._network, (self._mask, self._confidence, self._fault)
+        self._fault.upload(np.zeros(1, np.int32), network.stream)
+        network.enqueue(padded)
+        pointers = (network.image.pointer, network.scores_pointer, *(result.pointer for result in results))
+        self._refiner.enqueue(*pointers, network.stream)  # type: ignore[call-arg]
+        for result in results:
+            result.download(network.stream)
+        network_ms, refine_ms = network.wait()
+        if self._fault.host[0]:
+            raise ThermwatchError(NOT_FINITE)
+        stage_ms = {"network": network_ms, "refine": refine_ms}
+        return Segmentation(self._mask.host.copy(), self._confidence.host.copy(), stage_ms)
+
+
+class GpuSegmenter(Segmenter):
+    """A CUDA context belongs to a thread, so one thread of its own makes, uses and frees everything on the GPU."""
+
+    backend = "tensorrt"
+
+    def __init__(self, model: Engine | Path, refine: bool) -> None:
+        if isinstance(model, Engine):
+            self._model: Engine | bytes = model
+            self.info = model.manifest.info
+        else:
+            self._model = model.read_bytes()
+            self.info = CpuNetwork(self._model, model, threads=1).info
+        self._refine = refine
+        self._chains: dict[tuple[int, int], _Chain] = {}  # of the latest size only
+        self._chain_owner, self._context = ExitStack(), ExitStack()
+        self._thread = ThreadPoolExecutor(1, "gpu")
+        self._thread.submit(self._context.enter_context, primary_context()).result()
+
+    def _segment(self, image: Floats, padded: Floats) -> Segmentation:
+        height, width = image.shape
+        engine = None if (height, width) in self._chains else self._engine_for(width, height)
+        return self._thread.submit(self._run, engine, (height, width), padded).result()
+
+    def _engine_for(self, width: int, height: int) -> Engine:
+        """On the caller's thread, so that Ctrl-C can end a build."""
+        if isinstance(self._model, Engine):
+            return self._model
+        return build_engine(self._model, self.info, (width, height)).engine
+
+    def _run(self, engine: Engine | None, size_hw: tuple[int, int], padded: Floats) -> Segmentation:
+        with explaining_cuda():
+            if engine:
+                self._free_chain()
+                self._chains[size_hw] = _Chain(engine, size_hw, self._refine, self._chain_owner)
+            return self._chains[size_hw].run(padded)
+
+    def _free_chain(self) -> None:
+        self._chains.clear()
+        self._chain_owner.close()
+
+    def close(self) -> None:
+        with self._thread:
+            for release in [self._thread.submit(step) for step in (self._free_chain, self._context.close)]:
+                release.result()
