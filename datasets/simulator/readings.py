@@ -18,7 +18,12 @@ def simulate_reading(seed: int, heat: HeatModel = hull_profile_k) -> Reading:
     rng = np.random.default_rng(seed)
     water_k = rng.uniform(275, 303)
     air_k = water_k + rng.uniform(-4, 8)
-    true_k = heat(rng, water_k, air_k)[:: rng.choice((1, -1))]
+    true_k = heat(rng, water_k, air_k)
+    if rng.random() < 0.3:  # the sun falls differently on the transom, and on each plate of the bow
+        true_k[: rng.integers(1, 8)] += rng.normal(0, 2)
+        for _ in range(2):
+            true_k[-rng.integers(4, 20) :] += rng.normal(0, 0.9)
+    true_k = true_k[:: rng.choice((1, -1))]
 
     pixels = int(50 * 10 ** rng.random())
     along = np.linspace(rng.uniform(0, 0.04), rng.uniform(0.96, 1), pixels)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 BUNDLED_HULL_MODEL = Path(__file__).parent / "hull_model.ubj"
 _ATTRIBUTE = "thermwatch"
 _MAX_FILE_BYTES = 50_000_000
-_MIN_SPREAD_K = 0.4  # no hull is known better than a camera measures it
+_MIN_SPREAD_K = 0.3  # no hull is known better than a camera measures it
 
 
 class HullModelInfo(msgspec.Struct, frozen=True, kw_only=True):

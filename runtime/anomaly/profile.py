@@ -62,6 +62,7 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
         return None
     ranked = np.sort(kelvin[band], axis=0)
     along_k = (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2  # a funnel or plume is outvoted
+    along_k = cv2.medianBlur(along_k[None], 3)[0]  # and so is a dead column
     start, end = int(covered[0]), int(covered[-1]) + 1
     start, end = (
         start + _end_trim(along_k, start, end),

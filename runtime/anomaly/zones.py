@@ -17,7 +17,12 @@ CURVE_GUARD = 4  # the same for the points of the expected curve, whose neighbou
 CURVE_SPANS = np.array([(start, start + 1) for start in range(0, SECTIONS, 3)])
 WIDTHS = (3, 5, 7, 9, 12, 15, 19, 23, 28, 34, 41, 48, 56)
 _MAX_ZONES = 3
-_ENGINE_DOUBT_K = 2.0  # a long warm span may hide a whole engine room, of which its context shows nothing
+_MIN_CONTRAST_K = 1.0
+# Added to a span's spread, for what it may hide entirely, leaving no trace in its context:
+_ENGINE_DOUBT_K = 1.7  # the engine room, if it is long and warm
+_TANK_DOUBT_K = 0.5  # a ballast tank, if it is long and cool
+_TRANSOM_DOUBT_K = 1.5  # the transom, in sun or shade, if it lies within the last few sections
+_TRANSOM_SECTIONS = 6
 
 
 class Deviation(NamedTuple):
@@ -37,7 +42,11 @@ class Deviation(NamedTuple):
     @property
     def score(self) -> float:
         """What the threshold applies to."""
-        return abs(self.delta_k) / math.hypot(self.spread_k, _ENGINE_DOUBT_K * self.like_engine)
+        if self.end - self.start > ENGINE_SECTIONS:
+            doubt_k = _ENGINE_DOUBT_K if self.like_engine else _TANK_DOUBT_K
+        else:
+            doubt_k = _TRANSOM_DOUBT_K * (min(self.end, SECTIONS - self.start) <= _TRANSOM_SECTIONS)
+        return abs(self.delta_k) / math.hypot(self.spread_k, doubt_k)
 
 
 class Survey(NamedTuple):
@@ -87,10 +96,8 @@ def survey(model: HullModel, readings: Sequence[Reading]) -> list[Survey]:
         start = end + len(CURVE_SPANS)
         end = start + len(spans)
         deltas_k, spreads_k = means_k - expected_k[start:end], spread_k[start:end]
-        extremes: dict[tuple[bool, bool], Deviation] = {}
-        for at in np.argsort(np.abs(deltas_k) / spreads_k).tolist():
-            span = Deviation(*spans[at].tolist(), float(deltas_k[at]), float(spreads_k[at]))
-            extremes[span.delta_k > 0, span.like_engine] = span
+        deviations = map(Deviation, *spans.T.tolist(), deltas_k.tolist(), spreads_k.tolist())
+        extremes = {(span.delta_k > 0, span.like_engine): span for span in sorted(deviations, key=lambda d: d.score)}
         surveys.append(Survey(tuple(extremes.values()), curve_k.astype(np.float32)))
     return surveys
 
@@ -102,10 +109,12 @@ def _hide(reading: Reading, zone: Deviation) -> Reading:
 
 
 def _outline(zone: Deviation, residual_k: Floats) -> Deviation:
-    """Move the ends to where the deviation has fallen to half."""
+    """Move the ends to where the deviation has fallen to half, and measure it between them."""
     start = max(0, zone.start - SUSPECT_GUARD)
     strong = start + np.flatnonzero(residual_k[start : zone.end + SUSPECT_GUARD] / zone.delta_k >= 0.5)
-    return zone._replace(start=int(strong[0]), end=int(strong[-1]) + 1) if len(strong) else zone
+    if not len(strong):
+        return zone
+    return zone._replace(start=int(strong[0]), end=int(strong[-1]) + 1, delta_k=float(np.median(residual_k[strong])))
 
 
 @njit(cache=True, nogil=True)
@@ -136,5 +145,5 @@ def find_suspects(profile: Floats) -> tuple[Array, Floats]:
             slot += 4 * rank
             if contrast > contrasts[slot]:
                 contrasts[slot], spans[slot, 0], spans[slot, 1], means[slot] = contrast, start, start + width, mean
-    telling = contrasts > 1.0
+    telling = contrasts > _MIN_CONTRAST_K
     return spans[telling], means[telling]
