@@ -56,16 +56,18 @@ class Scores(Confusion):
         self.false: Counter[str] = Counter()
         self._outline = np.zeros((2, 2))  # matched and all outline pixels, true then predicted
 
-    def add(self, truth: Labels, predicted: Labels) -> None:
+    def add(self, truth: Labels, predicted: Labels, reported: Labels | None = None) -> None:
+        """`reported` is the part of the prediction that is sure enough to be a target; by default all of it."""
+        reported = predicted if reported is None else reported
         super().add(truth, predicted)
         self.frames += 1
         ignored = truth == IGNORE
         for index in range(1, len(self.classes)):
             true, claimed = truth == index, predicted == index
-            for band, covered in _coverage(true, claimed):
+            for band, covered in _coverage(true, reported == index):
                 self.labelled[band] += 1
                 self.found[band] += covered >= _SHARE_TO_MATCH
-            for band, covered in _coverage(claimed, _grown(true | ignored, _NEAR)):
+            for band, covered in _coverage(reported == index, _grown(true | ignored, _NEAR)):
                 self.false[band] += covered < _SHARE_TO_MATCH
             if true.any() or claimed.any():
                 judged = ~_grown(ignored, _NEAR)

@@ -1,0 +1,47 @@
+"""Varying a labelled frame as other cameras, ranges and settings would."""
+
+import cv2
+import numpy as np
+
+from ..runtime.arrays import Floats, Labels
+from ..runtime.preparation import prepare
+from .sample import IGNORE, Sample
+from .simulator.chance import Chance
+from .simulator.sensor import as_video
+
+
+def augment(sample: Sample, size_wh: tuple[int, int], chance: Chance) -> tuple[Floats, Labels]:
+    """A prepared image and its labels, of the size asked for."""
+    counts, labels = sample
+    if counts.dtype == np.uint16 and chance(0.65):
+        counts, hidden = as_video(counts, chance)
+        labels = np.where(hidden, np.uint8(0), labels)
+    image = prepare(counts)
+    if image.shape[::-1] != size_wh:
+        image, labels = _crop(image, labels, size_wh, chance)
+    if chance(0.5):
+        image, labels = image[:, ::-1], labels[:, ::-1]
+    image = cv2.pow(image, chance.scale(0.65, 1.5)) if chance(0.3) else image
+    image = (image - 0.5) * chance.scale(0.7, 1.25) * chance.one_of((1, -1)) + 0.5 + chance.around(0.08)
+    if chance(0.25):
+        noise = chance.scale(0.003, 0.04)
+        image += noise * chance.rng.standard_normal(image.shape, np.float32)
+        image += noise * chance.between(0, 0.6) * chance.rng.standard_normal(size_wh[0], np.float32)
+    return np.clip(image, 0, 1), np.ascontiguousarray(labels)
+
+
+def _crop(image: Floats, labels: Labels, size_wh: tuple[int, int], chance: Chance) -> tuple[Floats, Labels]:
+    """Scaled and slightly turned; mostly around a target, since most of a frame is background."""
+    zoom, size, whole = chance.scale(0.75, 1.6), np.array(size_wh), np.array(image.shape[::-1])
+    targets = cv2.findNonZero(cv2.inRange(labels, np.array(1), np.array(IGNORE - 1)))
+    centre = chance.rng.random(2) * whole
+    if targets is not None and chance(0.7):
+        centre = targets[chance.count(0, len(targets) - 1)].ravel() + chance.rng.uniform(-0.4, 0.4, 2) * size / zoom
+    reach = np.minimum(size / zoom, whole) / 2
+    centre = np.clip(centre, reach, whole - reach)
+    warp = cv2.getRotationMatrix2D(centre.tolist(), chance.around(2) ** 3, zoom)
+    warp[:, 2] += size / 2 - centre
+    return (
+        np.asarray(cv2.warpAffine(image, warp, size_wh, borderMode=cv2.BORDER_REPLICATE)),
+        np.asarray(cv2.warpAffine(labels, warp, size_wh, flags=cv2.INTER_NEAREST, borderValue=(IGNORE,))),
+    )

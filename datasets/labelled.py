@@ -1,0 +1,161 @@
+"""Folders of labelled frames: LabelMe files beside their images, or images/ and masks/ with a classes.txt."""
+
+import io
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from PIL import Image
+
+from ..engines.errors import InputError
+from ..runtime.arrays import Labels
+from ..runtime.capture import list_images, read_image
+from .labelme import Drawing, paint_drawing, read_drawing
+from .sample import IGNORE, Sample
+
+log = logging.getLogger(__name__)
+CLASS_LIST = "classes.txt"
+_RESERVED = {"background": 0, "_background_": 0, "__ignore__": IGNORE}
+PALETTE = bytes([0, 0, 0, 0, 200, 80, 255, 160, 0, *(value * 97 % 256 for value in range(3 * 253))])
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # the image's path within the set
+    image: Path
+    label_file: Path
+    drawing: Drawing | None
+    numbers: dict[str, int]  # the class of each label, or of each mask value
+
+    def load(self) -> Sample:
+        counts = read_image(self.image).counts
+        try:
+            labels = (
+                paint_drawing(self.drawing, counts, self.numbers) if self.drawing else self._read_mask(counts.shape)
+            )
+        except (ValueError, OSError, Image.DecompressionBombError) as error:
+            raise InputError(f"{self.label_file} does not label {self.image.name}: {error}.") from error
+        return Sample(counts, labels)
+
+    def _read_mask(self, shape: tuple[int, ...]) -> Labels:
+        with Image.open(self.label_file) as picture:
+            if picture.size != shape[::-1]:
+                raise ValueError(f"it has {picture.width}×{picture.height} pixels, not {shape[1]}×{shape[0]}")
+            if len(picture.getbands()) > 1:
+                raise ValueError("it holds colours; save class numbers as a palette or grey PNG")
+            values = np.asarray(picture).astype(np.uint16)
+        present = np.flatnonzero(np.bincount(values.ravel()))
+        if present.tolist() == [0, IGNORE] and picture.mode != "P":
+            raise ValueError("it holds only 0 and 255, and 255 means 'ignore'; give targets their class number")
+        table = np.zeros(present[-1] + 1, np.uint8)
+        for value in present:
+            if str(value) not in self.numbers:
+                raise ValueError(f"it holds the value {value}, which {CLASS_LIST} does not name")
+            table[value] = self.numbers[str(value)]
+        return table[values]
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    classes: tuple[str, ...]
+    entries: tuple[Entry, ...]
+
+
+def open_labelled(folder: Path, classes: Sequence[str] | None = None) -> LabelledSet:
+    """Pair images with labels. Without `classes`, they are those of classes.txt or else all labels in use.
+
+    Labels match whatever their case and outer spaces. Images with no label file are left out.
+    """
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give one that holds labelled frames.")
+    pairs = _pair(folder)
+    drawings = {file: read_drawing(file) for file in pairs.values() if file.suffix.lower() == ".json"}
+    lists = {file: _class_list(folder, file) for file in pairs.values()}
+    named = {  # how each file's labels or values are spelled, and the names they stand for
+        file: {shape.label: shape.label for shape in drawings[file].shapes}
+        if file in drawings
+        else {str(IGNORE): "__ignore__"} | {str(value): name for value, name in enumerate(listed)}
+        for file, listed in lists.items()
+    }
+    if classes is None:
+        listed = [name for names in lists.values() for name in names]
+        classes = _with_background(listed or sorted(_plain(name) for file in named.values() for name in file.values()))
+    known = {_plain(name): number for number, name in enumerate(classes)} | _RESERVED
+    entries = []
+    for image, file in pairs.items():
+        if file not in drawings and not lists[file]:
+            raise InputError(f"{file} needs a {CLASS_LIST} in {folder}, naming its values 0, 1, 2 ... a line each.")
+        if unknown := [name for name in named[file].values() if _plain(name) not in known]:
+            raise InputError(f"{file} uses the label '{unknown[0]}', but the classes are: {', '.join(classes)}.")
+        numbers = {spelling: known[_plain(name)] for spelling, name in named[file].items()}
+        entries.append(Entry(image.relative_to(folder).as_posix(), image, file, drawings.get(file), numbers))
+    return LabelledSet(tuple(classes), tuple(entries))
+
+
+def write_sample(folder: Path, name: str, sample: Sample, classes: Sequence[str]) -> None:
+    """Add one frame to a folder of images and masks."""
+    mask = Image.fromarray(sample.labels)
+    mask.putpalette(PALETTE)
+    for kind, picture in (("images", Image.fromarray(sample.counts)), ("masks", mask)):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        picture.save(folder / kind / f"{name}.png", compress_level=1)
+    (folder / CLASS_LIST).write_text("\n".join(classes) + "\n", encoding="utf-8")
+
+
+def _pair(folder: Path) -> dict[Path, Path]:
+    """Each labelled image, with its label file."""
+    visible = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+    ]
+    folders = [path for path in visible if path.is_dir() and "masks" not in path.relative_to(folder).parts]
+    images = [image for below in (folder, *folders) for image in list_images(below)]
+    by_stem = {_stem(image): image for image in images}
+    pairs = {}
+    for file in visible:
+        parts = file.relative_to(folder).parts
+        if file.suffix.lower() == ".png" and "masks" in parts:
+            image = by_stem.get(_stem(folder.joinpath(*("images" if part == "masks" else part for part in parts))))
+        elif file.suffix.lower() == ".json":
+            # The name stored inside is the second choice, since copying or renaming both files leaves it stale.
+            image = by_stem.get(_stem(file)) or by_stem.get(
+                _stem(file.parent / PureWindowsPath(read_drawing(file).image_path or file.name).as_posix())
+            )
+        else:
+            continue
+        if image is None:
+            raise InputError(f"{file} has no image in {folder}. Add the image or remove the labels.")
+        if image in pairs:
+            raise InputError(f"{pairs[image]} and {file} both label {image.name}. Remove one.")
+        pairs[image] = file
+    if not pairs:
+        raise InputError(f"{folder} has no labels. Put LabelMe files beside the images, or use images/ and masks/.")
+    if len(pairs) < len(images):
+        log.warning("%d images in %s have no label file and are left out.", len(images) - len(pairs), folder)
+    return {image: pairs[image] for image in images if image in pairs}
+
+
+def _class_list(folder: Path, file: Path) -> list[str]:
+    """The names in the nearest classes.txt above `file`, starting with the background."""
+    for parent in file.relative_to(folder).parents:
+        if (path := folder / parent / CLASS_LIST).is_file():
+            try:
+                return _with_background(io.StringIO(path.read_text(encoding="utf-8-sig")))
+            except UnicodeError as error:
+                raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    return []
+
+
+def _with_background(names: Iterable[str]) -> list[str]:
+    return ["background", *dict.fromkeys(name for name in map(_plain, names) if name and name not in _RESERVED)]
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower()
+
+
+def _stem(path: Path) -> str:
+    return str(path.resolve().with_suffix("")).lower()

@@ -1,0 +1,78 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from thermwatch.datasets.simulator import CLASSES, simulate_scene
+from thermwatch.datasets.simulator.chance import Chance
+from thermwatch.datasets.simulator.composites import ships_before_land, ships_on_sea
+from thermwatch.datasets.simulator.rendering import render
+from thermwatch.datasets.simulator.world import SHIP, Body, Camera, Surface, Weather
+
+CLEAR = Weather.random(Chance(0))._replace(visibility_m=1e9, sun_k=0.0)
+
+
+def plate(range_m, label=SHIP, emissivity=1.0):
+    """10 m wide and 2 m tall, facing the camera, at 330 K."""
+    body = Body(label, "plate", 10, 330.0, weathering_k=0, position=(0, range_m, 0))
+    body.block((-5, 5), (0, 0.01), (0, 2), Surface(0, emissivity))
+    return body
+
+
+def seen(bodies, weather=CLEAR):
+    return render(bodies, Camera((160, 120), 400, 5, 0), weather)
+
+
+def test_a_body_has_the_size_place_and_temperature_that_geometry_gives():
+    kelvin, labels, (thing,) = seen([plate(100)])
+    assert thing.box == (60, 72, 40, 8)
+    assert labels.sum() == 40 * 8
+    np.testing.assert_allclose(kelvin[thing.box.slices], 330, atol=0.01)
+
+
+def test_haze_and_low_emissivity_draw_a_body_towards_its_surroundings():
+    hazy = seen([plate(100)], CLEAR._replace(visibility_m=100.0))[0][76, 80]
+    assert hazy == pytest.approx(CLEAR.air_k + (330 - CLEAR.air_k) / math.e, abs=0.1)
+    shiny = seen([plate(100, emissivity=0.5)])[0][76, 80]
+    assert shiny == pytest.approx((330 + CLEAR.water_k) / 2, abs=0.1)
+
+
+def test_clutter_hides_what_is_behind_it_and_has_no_label():
+    _, labels, objects = seen([plate(100), plate(99, label=0)])
+    assert not labels.any()
+    assert objects == ()
+
+
+def test_a_reflection_warms_the_sea_but_is_not_the_ship():
+    calm = CLEAR._replace(wave_slope=0.008, mirror=0.9)
+    kelvin, labels, _ = seen([plate(100)], calm)
+    assert (kelvin - seen([], calm)[0])[82:86, 65:95].mean() > 10
+    assert not labels[80:].any()
+
+
+def test_a_seed_gives_one_scene():
+    first, again, other = (simulate_scene(seed, (96, 64), video=True).frame.counts for seed in (3, 3, 4))
+    np.testing.assert_array_equal(first, again)
+    assert (first != other).any()
+
+
+def test_scenes_hold_every_kind_and_size_at_earthly_temperatures():
+    scenes = [simulate_scene(seed, (160, 120)) for seed in range(120)]
+    things = [(scene, thing) for scene in scenes for thing in scene.objects]
+    assert len(Counter(thing.kind for _, thing in things)) == 9
+    assert min(thing.box.w for _, thing in things) <= 4
+    assert max(thing.box.w for _, thing in things) >= 150
+    assert any(not scene.objects for scene in scenes)
+    assert all(CLASSES.index(thing.class_name) in scene.labels[thing.box.slices] for scene, thing in things)
+    assert all(220 < np.median(scene.frame.radiometry.kelvin(scene.frame.counts)) < 330 for scene in scenes)
+
+
+def test_composites_keep_the_real_background():
+    picture = np.tile(np.uint8([40, 200]).repeat(8), (120, 10))
+    on_sea = [ships_on_sea(seed, picture, 60) for seed in range(8)]
+    before_land = [ships_before_land(seed, picture) for seed in range(8)]
+    for samples in (on_sea, before_land):
+        assert any((labels == SHIP).any() for _, labels in samples)
+    assert all(np.corrcoef(np.median(counts[:30], 0), picture[0])[0, 1] > 0.5 for counts, _ in on_sea)
+    assert all(np.ptp(np.median(counts[:30], 0)) > 200 for counts, _ in before_land)

@@ -1,0 +1,34 @@
+import numpy as np
+
+from thermwatch.engines.model_info import ModelInfo
+from thermwatch.runtime.detection import find_targets
+
+INFO = ModelInfo(classes=("background", "ship", "aircraft"), hull_classes=("ship",), output="logits")
+
+
+def targets_in(mask, sure=250):
+    return find_targets(mask, np.full_like(mask, sure), INFO)
+
+
+def test_a_detached_mast_and_a_mislabelled_funnel_belong_to_the_ship():
+    mask = np.zeros((60, 80), np.uint8)
+    mask[40:50, 10:60], mask[20:38, 30], mask[36:40, 12:16] = 1, 1, 2
+    (ship,) = targets_in(mask)
+    assert (ship.class_name, ship.box, ship.has_hull) == ("ship", (10, 20, 50, 30), True)
+    assert ship.mask.sum() == np.count_nonzero(mask)
+
+
+def test_small_targets_in_opposite_corners_keep_their_own_pixels():
+    mask = np.zeros((513, 641), np.uint8)
+    mask[:3, :3], mask[-2:, -2:] = 2, 1
+    assert {(t.class_name, t.box) for t in targets_in(mask)} == {("aircraft", (0, 0, 3, 3)), ("ship", (639, 511, 2, 2))}
+
+
+def test_doubtful_patches_and_single_pixels_are_not_targets():
+    mask = np.zeros((20, 20), np.uint8)
+    assert targets_in(mask) == []
+    mask[3, 3] = 2
+    assert targets_in(mask) == []
+    mask[10:15, 10:15] = 1
+    assert len(targets_in(mask)) == 1
+    assert targets_in(mask, sure=135) == []

@@ -1,0 +1,33 @@
+"""`thermwatch train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...engines.errors import InputError
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Gets model.onnx.")
+@click.option("--network", type=click.Choice(["global-edge", "iernet", "deeplabv3+"]), default="global-edge")
+@click.option("--size", type=click.Choice(["edge", "resnet50", "resnet101"]), default="edge")
+@click.option("--steps", type=click.IntRange(1), default=1200)
+@click.option("--start", help="scratch, imagenet or a .safetensors file.  [default: the bundled model, where it fits]")
+@click.option("--loss", type=click.Choice(["ce-dice", "edge-dice", "ce", "focal"]), help="[default: the paper's]")
+@click.option("--without", metavar="PART", multiple=True, help="Switch off a part, such as dgap, cfc or feedback.")
+@click.option("--simulated", type=click.FloatRange(0, 1), default=0.0, help="Share of samples from the simulator.")
+@click.option("--hull-class", "hull_classes", multiple=True, help="Has a hull.  [default: ship, boat, vessel]")
+@click.option("--hold-out", metavar="FOLDER", multiple=True, help="Validate on this subfolder of DIR.")
+@click.option("--seed", type=click.IntRange(0), default=0)
+def command(folder: Path, out: Path, hull_classes: tuple[str, ...], **options: Any) -> None:
+    """Train a segmentation model on labelled frames. Run it again to go on after a stop."""
+    try:
+        from ...training.loop import train
+    except ModuleNotFoundError as error:
+        raise InputError(f"Training needs {error.name}. Install thermwatch with its train extra.") from error
+    from ...training.settings import TrainingSettings
+
+    if train(folder, out, TrainingSettings(hull_classes=hull_classes or None, **options)):
+        click.echo(f"Wrote {out / 'model.onnx'}, the best of the checks above, and curves.png.")

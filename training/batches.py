@@ -1,0 +1,56 @@
+"""Training batches. Each depends only on the seed and its number, so a resumed run sees what it would have seen."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from ..datasets.augmentation import augment
+from ..datasets.labelled import Entry
+from ..datasets.sample import IGNORE, Sample
+from ..datasets.simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
+from ..datasets.simulator.chance import Chance
+from ..datasets.splits import source_of
+
+# Mostly small crops, which teach fastest; the large ones show ships that fill a frame.
+_SHAPES = [((256, 192), 8)] * 3 + [((320, 256), 5), ((448, 352), 3)]
+_SCENES_IN_USE = 120  # per shape; each is shown a few times, varied anew, since simulating costs as much as learning
+
+
+class Batches(Dataset[tuple[Tensor, Tensor]]):
+    def __init__(self, entries: Sequence[Entry], classes: Sequence[str], simulated: float, seed: int) -> None:
+        sources = defaultdict(list)
+        for entry in entries:
+            sources[source_of(entry)].append(entry)
+        self.sources = list(sources.values())
+        # Between equal shares per frame and per source, so that one long clip does not drown the rest.
+        weights = np.sqrt([len(source) for source in self.sources])
+        self.shares = weights / weights.sum()
+        self.simulated, self.seed = simulated, seed
+        self.renumber = np.full(256, IGNORE, np.uint8)
+        self.renumber[: len(CLASSES)] = [classes.index(name) if name in classes else 0 for name in CLASSES]
+
+    def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
+        chance = Chance(self.seed, number)
+        size_wh, count = _SHAPES[number % len(_SHAPES)]
+        images, labels = zip(*(augment(self._draw(chance, number), size_wh, chance) for _ in range(count)), strict=True)
+        return torch.from_numpy(np.stack(images))[:, None], torch.from_numpy(np.stack(labels))
+
+    def _draw(self, chance: Chance, number: int) -> Sample:
+        if not chance(self.simulated):
+            return chance.one_of(self.sources[chance.rng.choice(len(self.sources), p=self.shares)]).load()
+        turn, shape = divmod(number, len(_SHAPES))
+        size_wh, count = _SHAPES[shape]
+        scene = turn * count // 3 + chance.count(0, _SCENES_IN_USE)
+        counts, labels = _scene(FIRST_TRAINING_SEED * (2 + self.seed) + scene * len(_SHAPES) + shape, size_wh)
+        return Sample(counts, self.renumber[labels])
+
+
+@lru_cache(2 * _SCENES_IN_USE * len(_SHAPES))
+def _scene(seed: int, size_wh: tuple[int, int]) -> Sample:
+    scene = simulate_scene(seed, size_wh)
+    return Sample(scene.frame.counts, scene.labels)

@@ -1,0 +1,87 @@
+"""The papers' losses. Logits are (N, C, H, W); labels are (N, H, W), with IGNORE where nothing is known."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..datasets.sample import IGNORE
+from ..runtime.refinement import refine
+
+LossName = Literal["ce-dice", "edge-dice", "ce", "focal"]
+_HARD_SHARE = 0.02
+_SMALL_TARGET_PX = 400
+
+
+def segmentation_loss(name: LossName, logits: Tensor, labels: Tensor, image: Tensor, feedback: float) -> Tensor:
+    """`feedback` is η of equation 25, the weight of the loss on the refined edges."""
+    log_probabilities = logits.float().log_softmax(1)
+    known = (labels != IGNORE).unsqueeze(1)
+    truth = _one_hot(labels, logits.shape[1])
+    surprise = functional.nll_loss(log_probabilities, labels.long(), ignore_index=IGNORE, reduction="none")
+    probabilities = log_probabilities[:, 1:].exp()
+    if name == "focal":
+        loss = 4 * (surprise * (1 - torch.exp(-surprise)) ** 2).mean()
+    elif name == "ce":
+        loss = surprise.mean()
+    else:
+        weights = _small_target_weights(labels) * known
+        if name == "edge-dice":
+            # Equation 8 counts outlines only, which would leave the inside and the sea free: they keep a floor.
+            weights = weights * (1 + 4 * _edges(truth).amax(1, keepdim=True))
+        loss = _hard_cross_entropy(surprise * weights[:, 0]) + _dice(probabilities, truth, weights)
+    if feedback:
+        loss = loss + feedback * _edge_feedback(log_probabilities, probabilities, image)
+    return loss
+
+
+def _one_hot(labels: Tensor, classes: int) -> Tensor:
+    """Without the background."""
+    return (labels.unsqueeze(1) == torch.arange(1, classes, device=labels.device).view(1, -1, 1, 1)).float()
+
+
+def _hard_cross_entropy(surprise: Tensor) -> Tensor:
+    """The worst pixels count once more, which mines false targets out of a mostly easy sea."""
+    sample = surprise.detach().flatten()[::37]
+    hard = surprise.detach() >= sample.kthvalue(round(len(sample) * (1 - _HARD_SHARE))).values
+    return (surprise * (1 + hard * 0.25 / _HARD_SHARE)).mean()
+
+
+def _dice(probabilities: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
+    claimed, over = probabilities * weights, (0, 2, 3)
+    total = claimed.sum(over) + (truth * weights).sum(over)
+    return 1 - ((2 * (claimed * truth).sum(over) + 50) / (total + 50)).mean()
+
+
+def _small_target_weights(labels: Tensor) -> Tensor:
+    """Above 1 on and around a small target, so that ten pixels of drone are not lost beside ten thousand of ship."""
+    weights = []
+    for picture in labels.cpu().numpy():
+        around = cv2.dilate(((picture > 0) & (picture != IGNORE)).view(np.uint8), np.ones((5, 5), np.uint8))
+        _, parts, stats, _ = cv2.connectedComponentsWithStats(around)
+        by_part = np.sqrt(np.maximum(_SMALL_TARGET_PX / np.maximum(stats[:, cv2.CC_STAT_AREA], 1), 1), dtype=np.float32)
+        by_part[0] = 1
+        weights.append(by_part[parts])
+    return torch.from_numpy(np.stack(weights))[:, None].to(labels.device)
+
+
+def _edges(maps: Tensor) -> Tensor:
+    """Sobel's gradient in 0..1, as shifted sums, which cost far less than a grouped convolution."""
+    padded = functional.pad(maps, (1, 1, 1, 1), mode="replicate")
+    across, down = padded[..., 2:] - padded[..., :-2], padded[..., 2:, :] - padded[..., :-2, :]
+    across = across[..., 2:, :] + 2 * across[..., 1:-1, :] + across[..., :-2, :]
+    down = down[..., 2:] + 2 * down[..., 1:-1] + down[..., :-2]
+    return (across.abs() + down.abs()) / 6
+
+
+def _edge_feedback(log_probabilities: Tensor, probabilities: Tensor, image: Tensor) -> Tensor:
+    """Equations 21 and 24: the prediction's edges are drawn to those of the refined mask, which is detached.
+
+    Two frames of the batch stand for it, which keeps the cost small.
+    """
+    seen = zip(image[:2, 0].cpu().numpy(), log_probabilities[:2].detach().exp().cpu().numpy(), strict=True)
+    refined = torch.from_numpy(np.stack([refine(*pair) for pair in seen])).to(image.device)
+    return functional.mse_loss(_edges(probabilities[:2]), _edges(_one_hot(refined, log_probabilities.shape[1])))

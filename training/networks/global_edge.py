@@ -1,0 +1,101 @@
+"""The semantic branch of "Bidirectional Global-Edge Refinement Network for Aerial Infrared Segmentation"."""
+
+from collections.abc import Collection
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .blocks import Classifier, bottleneck, conv_unit, depthwise, enlarged, pooled
+from .encoders import Encoder
+
+_DILATIONS = (2, 4, 8, 16)
+
+
+def local_contrast(image: Tensor) -> Tensor:
+    """Local statistical mapping: each pixel against the mean and spread of the 40×40 patch around it."""
+
+    def patch_mean(values: Tensor) -> Tensor:
+        cells = functional.pad(functional.avg_pool2d(values, 8), (2, 2, 2, 2), mode="replicate")
+        return functional.avg_pool2d(cells, 5, 1)
+
+    detail = image - enlarged(patch_mean(image), 8)
+    # The absolute deviation, because a variance this small underflows in FP16.
+    return detail * enlarged(0.15 / (patch_mean(detail.abs()) + 0.02), 8)
+
+
+class Dgap(nn.Module):
+    """Dynamic gated atrous pyramid (equations 1 to 3)."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.weigh = bottleneck(inputs, len(_DILATIONS))
+        self.atrous = nn.ModuleList(nn.Conv2d(inputs, width, 3, padding=d, dilation=d) for d in _DILATIONS)
+        self.gates = nn.ModuleList(nn.Sequential(depthwise(inputs), nn.Conv2d(inputs, width, 1)) for _ in _DILATIONS)
+        self.votes = nn.ModuleList(bottleneck(width, 1) for _ in _DILATIONS)
+        self.norm = nn.LayerNorm(width, eps=1e-3)
+
+    def forward(self, features: Tensor) -> Tensor:
+        weights = self.weigh(pooled(features)).softmax(1).split(1, 1)
+        responses = [
+            weight * atrous(features) * gate(features).sigmoid()
+            for weight, atrous, gate in zip(weights, self.atrous, self.gates, strict=True)
+        ]
+        votes = torch.cat([vote(pooled(response)) for vote, response in zip(self.votes, responses, strict=True)], 1)
+        fused, *rest = (
+            share * self.norm(response.permute(0, 2, 3, 1))
+            for share, response in zip(votes.softmax(1).split(1, 1), responses, strict=True)
+        )
+        return torch.as_tensor(sum(rest, fused)).permute(0, 3, 1, 2)
+
+
+class Cfc(nn.Module):
+    """Cross-stage feature calibration (equations 4 to 6). Not `calibrated`, it is a plain skip connection."""
+
+    def __init__(self, shallow: int, deep: int, calibrated: bool) -> None:
+        super().__init__()
+        self.calibrated = calibrated
+        self.project = nn.Conv2d(shallow, deep, 1)
+        if calibrated:
+            self.channel_attention = bottleneck(shallow + deep, shallow)
+            self.spatial_attention = nn.Conv2d(shallow, 1, 1)
+            self.balance = nn.Conv2d(shallow + deep, 1, 1)
+
+    def forward(self, shallow: Tensor, deep: Tensor) -> Tensor:
+        if not self.calibrated:
+            return torch.add(enlarged(deep, 2), self.project(shallow))
+        # Pooling commutes with concatenation and channel weights, and γ with the projection,
+        # so the large maps are touched as seldom as possible.
+        deep_summary = pooled(deep)
+        channels = self.channel_attention(torch.cat([pooled(shallow), deep_summary], 1)).sigmoid()
+        attended = shallow * self.spatial_attention(shallow).sigmoid()
+        gamma = self.balance(torch.cat([deep_summary, pooled(attended) * channels], 1)).sigmoid()
+        # The factor 8 undoes three sigmoids that start at one half.
+        return torch.add(enlarged(deep, 2), self.project(attended * (8 * gamma * channels)))
+
+
+class GlobalEdge(nn.Module):
+    PARTS = ("contrast", "dgap", "cfc", "stride4")
+
+    def __init__(self, classes: int, size: str, without: Collection[str]) -> None:
+        super().__init__()
+        width = 32 if size == "edge" else 256
+        self.contrast = "contrast" not in without
+        self.encoder = Encoder(size, 1 + self.contrast)
+        fine, middle, _, deep = self.encoder.widths
+        self.context = None if "dgap" in without else Dgap(deep, width)
+        self.direct = conv_unit(deep, width, 1)
+        steps = [(middle, width)] if "stride4" in without else [(middle, width), (fine, width // 2)]
+        self.calibrations = nn.ModuleList(Cfc(shallow, width, "cfc" not in without) for shallow, _ in steps)
+        self.blends = nn.ModuleList(conv_unit(width, outputs) for _, outputs in steps)
+        self.classifier = Classifier(steps[-1][1], classes, stride=16 >> len(steps))
+
+    def forward(self, image: Tensor) -> Tensor:
+        image = 2 * image - 1
+        fine, middle, _, deep = self.encoder(torch.cat([image, local_contrast(image)], 1) if self.contrast else image)
+        features = self.direct(deep)
+        if self.context is not None:
+            features = features + self.context(deep)
+        for calibration, blend, shallow in zip(self.calibrations, self.blends, (middle, fine), strict=False):
+            features = blend(calibration(shallow, features))
+        return torch.as_tensor(self.classifier(features))

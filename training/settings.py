@@ -1,0 +1,18 @@
+"""What a training run is asked to do. Imports no torch, so that the command's help is instant."""
+
+from typing import Literal
+
+import msgspec
+
+
+class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
+    network: Literal["global-edge", "iernet", "deeplabv3+"] = "global-edge"
+    size: Literal["edge", "resnet50", "resnet101"] = "edge"
+    without: tuple[str, ...] = ()
+    start: str | None = None  # "scratch", "imagenet" or a checkpoint; by default the bundled model, where it fits
+    steps: int = 1200
+    loss: Literal["ce-dice", "edge-dice", "ce", "focal"] | None = None  # by default that of the network's paper
+    simulated: float = 0.0  # the share of samples that come from the simulator
+    hull_classes: tuple[str, ...] | None = None
+    hold_out: tuple[str, ...] = ()
+    seed: int = 0
