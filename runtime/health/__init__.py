@@ -1,0 +1,1 @@
+"""Noticing when silence would no longer mean that all is well."""

@@ -1,0 +1,95 @@
+"""One camera's routine output in one folder: frames.jsonl, masks, the overlay, the recording and the summary."""
+
+import errno
+import re
+from contextlib import ExitStack
+from math import inf
+from pathlib import Path
+
+import cv2
+import msgspec
+
+from ...engines.errors import InputError
+from ...engines.files import write_atomically
+from ..arrays import Array
+from ..capture import Recorder, Source
+from ..result import Result
+from ..settings import Settings
+from .masks import encode_mask
+from .overlay import draw_overlay, encode_jpeg
+from .records import Summary, frame_record
+
+FRAMES_NAME, SUMMARY_NAME = "frames.jsonl", "summary.json"
+_MASKS, _OVERLAYS, _VIDEO = "masks", "overlays", "overlay.mp4"
+_LIVE_VIDEO = "overlay.mkv"  # unlike MP4, it plays up to where the power failed
+_LIVE_VIDEO_FPS = 5.0
+_OUR_PICTURE = re.compile(r"\d{6,}(\.png|-.*\.jpg)")
+
+
+def clear_earlier_run(folder: Path, source: str, settings: Settings) -> None:
+    """Make way for a file run, without touching what is not an earlier run's output."""
+    if any(Path(source).expanduser().resolve() == (folder / name).resolve() for name in (_MASKS, _OVERLAYS, _VIDEO)):
+        raise InputError(f"This run would overwrite its own source, {source}. Give another --out.")
+    if not (folder / FRAMES_NAME).exists():
+        if settings.masks and any((folder / _MASKS).glob("*")):
+            raise InputError(f"{folder / _MASKS} holds files that no run wrote. Give another --out.")
+        return
+    pictures = [*(folder / _MASKS).glob("*.png"), *(folder / _OVERLAYS).glob("*.jpg")]
+    stale = [path for path in pictures if _OUR_PICTURE.fullmatch(path.name)]
+    for path in (*stale, folder / _VIDEO, folder / SUMMARY_NAME):
+        path.unlink(missing_ok=True)
+
+
+class FolderWriter:
+    def __init__(self, folder: Path, settings: Settings, source: Source) -> None:
+        self.folder = folder
+        self._settings, self._source = settings, source
+        self._video: cv2.VideoWriter | None = None
+        self._video_wh = (0, 0)
+        self._video_due_s = -inf
+        (folder / _MASKS if settings.masks else folder).mkdir(parents=True, exist_ok=True)
+        with ExitStack() as opened:
+            self._lines = opened.enter_context((folder / FRAMES_NAME).open("wb"))
+            self._recorder: Recorder | None = None
+            if settings.record:
+                self._recorder = opened.enter_context(Recorder(folder / "recording", limit_gb=inf, live=source.live))
+            self._opened = opened.pop_all()
+
+    @property
+    def fault(self) -> str | None:
+        return self._recorder.fault if self._recorder else None
+
+    def write(self, result: Result) -> None:
+        frame = result.frame
+        self._lines.write(msgspec.json.encode(frame_record(result)) + b"\n")
+        self._lines.flush()
+        if self._recorder:
+            self._recorder.write(frame, msgspec.to_builtins(result.view.position))
+        if self._settings.masks:
+            (self.folder / _MASKS / f"{frame.index:06d}.png").write_bytes(encode_mask(result.mask))
+        if self._settings.no_overlay:
+            return
+        if frame.still:
+            (self.folder / _OVERLAYS).mkdir(exist_ok=True)
+            name = f"{frame.index:06d}-{Path(frame.file or '').stem[:50]}.jpg"
+            (self.folder / _OVERLAYS / name).write_bytes(encode_jpeg(draw_overlay(result)))
+        elif not self._source.live or frame.time_s >= self._video_due_s:
+            self._video_due_s = max(self._video_due_s + 1 / _LIVE_VIDEO_FPS, frame.time_s)
+            self._add_to_video(draw_overlay(result, min_width=320))
+
+    def close(self, summary: Summary) -> None:
+        self._opened.close()
+        write_atomically(self.folder / SUMMARY_NAME, msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
+
+    def _add_to_video(self, picture: Array) -> None:
+        size_wh = picture.shape[1], picture.shape[0]
+        if self._video is None:
+            live = self._source.live
+            fps = _LIVE_VIDEO_FPS if live else min(max(round(self._source.fps or 10, 2), 1), 240)
+            path = (self.folder / (_LIVE_VIDEO if live else _VIDEO)).absolute()
+            self._video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, size_wh)
+            self._video_wh = size_wh
+            self._opened.callback(self._video.release)
+            if not self._video.isOpened():
+                raise OSError(errno.EIO, f"OpenCV cannot write {path.name}; --no-overlay leaves it out")
+        self._video.write(picture if size_wh == self._video_wh else cv2.resize(picture, self._video_wh))

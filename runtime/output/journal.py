@@ -1,0 +1,85 @@
+"""alerts.jsonl, which only ever grows."""
+
+import fcntl
+import logging
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from io import FileIO
+from pathlib import Path
+
+import msgspec
+
+from ...engines.errors import InputError
+from ...engines.files import sync_folder
+from ..alerts import Alert
+
+log = logging.getLogger(__name__)
+
+JOURNAL_NAME = "alerts.jsonl"
+_MAX_WAITING = 20_000
+_LONGEST_LINE = 65_536
+
+
+class Entry(Alert, frozen=True, kw_only=True):
+    evidence: str | None = None  # its folder, from the journal's own
+
+
+def read_journal(folder: Path) -> Iterator[Entry]:
+    """Skips what a power cut has torn."""
+    decoder, unreadable = msgspec.json.Decoder(Entry), 0
+    with (folder / JOURNAL_NAME).open("rb") as file:
+        while line := file.readline(_LONGEST_LINE):
+            try:
+                if line := line.strip(b"\0\r\n "):
+                    yield decoder.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                unreadable += 1
+    if unreadable:
+        log.warning("Skipped %d lines of %s that are torn or from a newer thermwatch.", unreadable, file.name)
+
+
+class Journal:
+    """Any thread may `add`, which never touches the disk; one thread calls the rest."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / JOURNAL_NAME
+        self._waiting: deque[bytes] = deque(maxlen=_MAX_WAITING)
+        self._unwritten = b""
+        self._file: FileIO | None = None
+
+    def open(self) -> FileIO:
+        if self._file is None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            file = self._path.open("a+b", buffering=0)
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                sync_folder(self._path.parent)
+                size = os.fstat(file.fileno()).st_size
+                if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+                    self._unwritten = b"\n"  # so that a torn line does not take the next one with it
+            except BlockingIOError:
+                file.close()
+                raise InputError(f"Another run is writing to {self._path.parent}. Stop it, or use --out.") from None
+            except OSError:
+                file.close()
+                raise
+            self._file = file
+        return self._file
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        self._waiting.extend([msgspec.json.encode(entry) + b"\n" for entry in entries])
+
+    def sync(self) -> None:
+        """Write and sync all that waits. What a failing disk refuses stays waiting, to the byte."""
+        file = self.open()
+        if not self._unwritten and not self._waiting:
+            return
+        while self._unwritten or self._waiting:
+            self._unwritten = self._unwritten or b"".join(self._waiting.popleft() for _ in range(len(self._waiting)))
+            self._unwritten = self._unwritten[os.write(file.fileno(), self._unwritten) :]
+        os.fsync(file.fileno())
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()

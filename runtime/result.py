@@ -1,0 +1,23 @@
+"""The value that comes out of the chain."""
+
+from dataclasses import dataclass
+
+from .alerts import Alert
+from .arrays import Floats, Labels
+from .frame import Frame
+from .navigation import View
+from .targets import Observation, Target
+
+
+@dataclass(frozen=True)
+class Result:
+    frame: Frame
+    camera: str  # empty for a lone camera
+    image: Floats  # (H, W) in 0..1, as the network saw it
+    mask: Labels  # (H, W)
+    targets: list[Target]
+    findings: list[Observation]  # places too hot or too cold in this frame, confirmed or not
+    alerts: list[Alert]  # changes only
+    view: View  # own position, and each target's bearing and range where they are known
+    stage_ms: dict[str, float]
+    fault: str | None = None  # the engine failed on this live frame, so no targets does not mean an empty sea

@@ -1,0 +1,80 @@
+"""Everything a run can be told: the keys of the TOML file, which the options of `run` share."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field, structs
+
+from .alerts.settings import AlertSettings, ProtocolName, SerialSettings
+from .anomaly.settings import AnomalySettings
+from .capture.settings import CaptureSettings
+from .navigation.settings import Mounting
+
+_Text = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z", description="text that is not empty")]
+CameraName = Annotated[
+    str, Meta(pattern=r"\A\w[\w-]{0,15}\Z", description="a name of up to 16 letters, digits, - and _")
+]
+_Token = Annotated[str, Meta(pattern=r"\A[!-~]{16,200}\Z", description="16 to 200 ASCII characters without spaces")]
+
+
+class CameraSettings(CaptureSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What may differ from camera to camera."""
+
+    source: _Text | None = None
+    model: _Text | None = None  # an engine fits one frame size
+    contacts_only: bool = False  # the user knows that this camera gives no temperatures
+    min_fps: Annotated[float, Meta(ge=0, le=1000)] | None = None  # None for half of the best rate so far
+    mounting: Mounting | None = None
+
+    @property
+    def capture(self) -> CaptureSettings:
+        return CaptureSettings(**{name: getattr(self, name) for name in CaptureSettings.__struct_fields__})
+
+
+class Settings(CameraSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    backend: Literal["auto", "tensorrt", "cpu"] = "auto"
+    threads: Annotated[int, Meta(ge=1, le=256)] | None = None
+    no_refine: bool = False
+
+    serial: _Text | None = None
+    baud: Annotated[int, Meta(ge=1200, le=4_000_000)] | None = None
+    protocol: ProtocolName = "nmea"
+
+    out: _Text | None = None
+    masks: bool = False
+    record: bool = False
+    no_overlay: bool = False
+    storage_gb: Annotated[float, Meta(ge=0.001, le=1e6)] = 10.0
+
+    web: bool = False
+    web_address: _Text = "127.0.0.1:8640"
+    web_token: _Token | None = None
+
+    board_hot_c: Annotated[float, Meta(ge=30, le=150)] = 90.0  # an Orin starts to throttle at 99
+
+    link: SerialSettings = SerialSettings()
+    alerts: AlertSettings = AlertSettings()
+    anomaly: AnomalySettings = AnomalySettings()
+    cameras: dict[CameraName, CameraSettings] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.link.port or self.link.baud or self.link.protocol != "nmea":
+            raise ValueError("the port is set by serial, baud and protocol at the top of the file, not in [link]")
+        self.serial_link.__post_init__()
+        if self.cameras and (self.source or self.mounting):
+            raise ValueError("with [cameras.NAME] tables, give source and mounting in each of them and nowhere else")
+        for name, camera in self.cameras.items():
+            if camera.source is None:
+                raise ValueError(f"[cameras.{name}] needs a source")
+        for zone in self.alerts.ignore:
+            if zone.camera is not None and zone.camera not in self.cameras:
+                raise ValueError(f"alerts.ignore names the camera {zone.camera!r}, which has no [cameras.NAME] table")
+
+    @property
+    def serial_link(self) -> SerialSettings:
+        return structs.replace(self.link, port=self.serial, baud=self.baud, protocol=self.protocol)
+
+    @property
+    def each_camera(self) -> dict[str, CameraSettings]:
+        """A lone camera has the empty name."""
+        return self.cameras or {"": self}

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import replace
+from itertools import count, islice
+
+import numpy as np
+import pytest
+
+from tests.runtime.rig import SHIP, FakeCamera, eventually, scene, warm_model
+from thermwatch.engines.errors import InputError, ThermwatchError
+from thermwatch.runtime import Pipeline
+
+
+def outcome(result):
+    targets = [(target.track, target.box, target.max_c) for target in result.targets]
+    return result.frame.index, result.mask.tobytes(), targets, result.alerts
+
+
+def raised(results):
+    return [alert.kind for result in results for alert in result.alerts if alert.state == "raised"]
+
+
+def test_stream_gives_what_process_gives(warm):
+    frames = [scene(index, fire=index > 10) for index in range(30)]
+    with Pipeline(model=warm) as one, Pipeline(model=warm) as other:
+        streamed = list(one.stream(frames))
+        assert [outcome(result) for result in streamed] == [outcome(other.process(frame)) for frame in frames]
+    assert streamed[0].targets[0].box == SHIP
+    assert "over_temperature" in raised(streamed)
+
+
+def test_a_stream_reads_only_a_little_ahead_and_ends_its_threads_when_left(warm):
+    read, before = count(), set(threading.enumerate())
+    with Pipeline(model=warm) as pipeline:
+        for _ in pipeline.stream(map(scene, read)):
+            time.sleep(0.1)
+            break
+        eventually(lambda: set(threading.enumerate()) <= before)
+    assert next(read) <= 6
+    with pytest.raises(ValueError, match="closed"):
+        pipeline.process(scene())
+
+
+def test_a_source_that_fails_gives_its_frames_and_then_its_error(warm):
+    def frames():
+        yield scene()
+        raise InputError("torn")
+
+    with Pipeline(model=warm) as pipeline:
+        results = pipeline.stream(frames())
+        assert next(results).targets
+        with pytest.raises(InputError, match="torn"):
+            next(results)
+
+
+def test_a_slow_consumer_of_a_live_source_gets_fresh_frames(warm):
+    with Pipeline(model=warm) as pipeline, FakeCamera(fps=100).source as source:
+        taken_s, given_s = [], []
+        for result in islice(pipeline.stream(source), 8):
+            taken_s.append(result.frame.time_s)
+            given_s.append(time.monotonic())
+            time.sleep(0.1)
+    assert all(taken > given for taken, given in zip(taken_s[3:], given_s, strict=False))
+    assert source.dropped
+
+
+def test_nan_from_the_network_is_an_error_for_a_file_and_an_alert_when_live(tmp_path):
+    broken = warm_model(tmp_path / "nan.onnx", gain=np.nan)
+    with Pipeline(model=broken) as pipeline, pytest.raises(ThermwatchError, match="NaN"):
+        list(pipeline.stream([scene()]))
+
+    with Pipeline(model=broken) as pipeline, FakeCamera(lambda index: scene(index, fire=True)).source as source:
+        results = pipeline.stream(source)
+        eventually(lambda: "over_temperature" in raised([next(results)]))  # a fire does not need the network
+        assert "NaN" in next(results).fault
+        assert "engine_failed" in [alert.kind for alert in pipeline.book.active]
+
+
+@pytest.mark.parametrize(
+    ("kind", "spoil"),
+    [
+        ("camera_frozen", lambda frame: replace(frame, settling=True, frozen=True)),
+        ("camera_blinded", lambda frame: replace(frame, counts=np.full_like(frame.counts, 65535), radiometry=None)),
+        (
+            "camera_blinded",
+            lambda frame: replace(frame, counts=np.random.default_rng(1).integers(29000, 29020, (64, 96), np.uint16)),
+        ),
+        ("no_temperatures", lambda frame: replace(frame, radiometry=None)),
+    ],
+)
+def test_a_fault_of_the_picture_is_raised_and_cleared(warm, kind, spoil):
+    frames = [scene(index, ships=(), fps=1) for index in range(50)]
+    frames[15:30] = map(spoil, frames[15:30])
+    with Pipeline(model=warm) as pipeline:
+        alerts = [alert for result in pipeline.stream(frames) for alert in result.alerts if alert.kind == kind]
+    assert [(alert.state, alert.frame // 15) for alert in alerts] == [("raised", 1), ("cleared", 2)]
+
+
+def test_a_wrong_keyword_is_named():
+    with pytest.raises(InputError, match="'threads'"):
+        Pipeline(thread=2)
+
+
+def test_importing_the_package_and_asking_for_help_load_nothing_heavy():
+    script = (
+        "import sys, thermwatch.runtime, thermwatch.tools.cli as cli; cli.main(['run', '--help']);"
+        "assert not {'numpy', 'cv2', 'numba', 'aiohttp'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

@@ -1,0 +1,45 @@
+"""`thermwatch run`."""
+
+from typing import Any
+
+import click
+
+from ..stopping import StopSignals
+
+
+@click.command()
+@click.argument("source", required=False)
+@click.option("--config", metavar="FILE", help="TOML file with these options as keys, and more. Options override it.")
+@click.option("--model", metavar="PATH", help="ONNX file or TensorRT engine, in place of the bundled model.")
+@click.option("--backend", type=click.Choice(["auto", "tensorrt", "cpu"]), help="auto takes the GPU if there is one.")
+@click.option("--threads", type=int, metavar="N", help="CPU threads for the network.")
+@click.option("--no-refine", is_flag=True, help="Keep the network's own outlines.")
+@click.option("--camera", metavar="PROFILE", help="A USB camera's profile: boson, lepton, p2pro, tc001, y16 or 8bit.")
+@click.option("--kelvin-per-count", type=float, metavar="K", help="Gives 16-bit frames a temperature, such as 0.01.")
+@click.option("--contacts-only", is_flag=True, help="The source has no temperatures: raise no alert about that.")
+@click.option("--fps", type=float, metavar="N", help="Makes a folder a sequence at this rate, not unrelated stills.")
+@click.option("--serial", metavar="PORT", help="Send the alerts to this serial port.")
+@click.option("--baud", type=int, metavar="N", help="By default 4800 for nmea, 57600 for mavlink, 115200 for json.")
+@click.option("--protocol", type=click.Choice(["nmea", "mavlink", "json"]), help="By default nmea.")
+@click.option("--out", metavar="DIR", help="Write the results, the overlay and each alert's evidence here.")
+@click.option("--masks", is_flag=True, help="Also write each frame's class mask.")
+@click.option("--record", is_flag=True, help="Also record the raw frames, for replay.")
+@click.option("--no-overlay", is_flag=True, help="Leave out the overlay video or images.")
+@click.option("--web", is_flag=True, help="Serve the live view.")
+@click.option("--web-address", metavar="HOST:PORT", help="By default 127.0.0.1:8640. Another host needs a web_token.")
+def command(config: str | None, **options: Any) -> None:
+    """Watch SOURCE and raise alerts.
+
+    SOURCE is an image, a folder, a video, a camera such as /dev/video0, an rtsp:// stream, or "demo".
+    """
+    with StopSignals() as signals:
+        from ...runtime.configuration import load_settings
+
+        given = {key: value for key, value in options.items() if value is not None and value is not False}
+        settings = load_settings(config, **given)
+        if not settings.source and not settings.cameras:
+            raise click.UsageError("Give a SOURCE, or a --config file that names one. Try: thermwatch run demo")
+
+        from ..watching import watch_sources
+
+        watch_sources(settings, signals)
