@@ -1,131 +1,165 @@
-"""ESSG's clustering. Every cell of the grid seeds one centre, and a pixel chooses among the nine nearest cells' centres.
+"""ESSG's clustering. Every cell of the grid seeds one centre, and a pixel chooses among those of nine cells."""
 
-A cell's pixels are copied into a dense buffer, so the search is one vectorised loop whatever the cell's width.
-"""
+from typing import Any
 
 import numpy as np
-from numpy import float32, int32
+from numpy import float32, int32, uint64
 
 from ..arrays import Array
-from .jit import compiled
+from .grid import UPDATES, Grid, Weights
+from .jit import compiled, with_slack
+from .lanes import LANES, as_floats, load, spread, store, where
 
-PASSES = 3  # each looks at every third row, which cannot miss a 3x3 target
-X, Y, LEVEL, GRADIENT, U, V, COUNT = range(7)  # the sums kept for each centre
-_OWN = 4  # a cell's own centre among its nine candidates
-
-
-@compiled
-def _gather(features: Array, top: int, bottom: int, left: int, right: int, row_step: int, pixels: Array) -> int:
-    """Copy rows of a cell to pixels (feature, x, y). Whole vectors are copied, so `features` needs slack at its end."""
-    count, width = np.uint64(0), np.uint64(right - left)
-    for y in range(top, bottom, row_step):
-        for i in range(width):
-            pixels[0, count + i] = features[np.uint64(y), np.uint64(left) + i]
-            pixels[1, count + i] = left + int32(i) | y << 16
-        count += width
-    return np.int64(count)
+X, Y, LEVEL, GRADIENT, U, V, COUNT = range(7)  # a centre's sums, and in the same order its means
+_RADIUS, _BIAS = 6, 7  # further columns of a candidate's terms
+_MAX_WINDOW_RATIO = float32(3)  # in area, either way
+OFFSETS = np.arange(LANES, dtype=int32)
+_SHIFTS = np.array([0, 0, 0, 11, 18, 25, 0, 0], int32)  # with the masks, they unpack a feature into a row of sums
+_MASKS = np.array([0, 0, 2047, 127, 127, 127, 0, 0], int32)
+_UNITS = np.eye(LANES, dtype=int32)
 
 
-@compiled
-def _add(sums: Array, row: int, feature: int, position: int) -> None:
-    k = np.uint64(row)
-    sums[k, X] += position & 0xFFFF
-    sums[k, Y] += position >> 16
-    sums[k, LEVEL] += feature & 2047
-    sums[k, GRADIENT] += feature >> 11 & 127
-    sums[k, U] += feature >> 18 & 127
-    sums[k, V] += feature >> 25 & 127
-    sums[k, COUNT] += 1
+def cluster(features: Array, grid: Grid, active: Array) -> tuple[Array, Array]:
+    """Each pixel's centre, as its cell's number, and the centres (cells, 8). Both are set for active cells only."""
+    edges, cells = grid.edges(), np.flatnonzero(active)
+    labels = with_slack(features.shape, int32)
+    sums, centres = np.empty((active.size, LANES), int32), np.empty((active.size, LANES), float32)
+    scratch = np.empty(9, int32), *np.empty((2, 9, LANES), float32), np.empty(9 * edges[0][1], float32)
+    _seed(features, edges, cells, sums)
+    for update in range(UPDATES + 1):
+        _average(cells, sums, centres)
+        rows = ((update + 1) % 3, 3) if update < UPDATES else (0, 1)
+        _assign(features, edges, active, cells, *rows, grid.weights, centres, scratch, sums, labels)
+    return labels, centres
 
 
 @compiled
-def _candidates(centres: Array, active: Array, row: int, column: int, weights: Array, ids: Array, terms: Array) -> None:
+def _as_sums(x: int, y: int, feature: int) -> Any:
+    place = load(_UNITS, X * LANES) * x + (load(_UNITS, Y * LANES) * y + load(_UNITS, COUNT * LANES))
+    return place + (spread(feature) >> load(_SHIFTS, 0) & load(_MASKS, 0))
+
+
+@compiled
+def _seed(features: Array, edges: tuple[Array, Array], cells: Array, sums: Array) -> None:
+    """A centre starts at the mean of its cell or, so that even a small target has one, of the target in the cell."""
+    row_edges, column_edges = edges
+    for cell in cells:
+        row, column = divmod(cell, len(column_edges) - 1)
+        whole, target, found = spread(0), spread(0), False
+        for y in range(row_edges[row], row_edges[row + 1], 3):
+            for x in range(column_edges[column], column_edges[column + 1], 3):
+                feature = features[uint64(y), uint64(x)]
+                u, v = (feature >> 18 & 127) - 64, (feature >> 25 & 127) - 64
+                whole = whole + _as_sums(x, y, feature)
+                if u * u + v * v > 32 * 32:
+                    target, found = target + _as_sums(x, y, feature), True
+        store(sums, cell * LANES, target if found else whole)
+
+
+@compiled
+def _average(cells: Array, sums: Array, centres: Array) -> None:
+    """Each centre then counts as one pixel of its next sums, so that none is ever empty."""
+    for cell in cells:
+        store(centres, cell * LANES, as_floats(load(sums, cell * LANES)) / sums[cell, COUNT])
+        for f in range(LANES):
+            sums[cell, f] = int32(centres[cell, f] + float32(0.5))
+
+
+@compiled
+def neighbours(active: Array, cell: int, ids: Array) -> None:
+    """The nine cells around one, which itself stands in for any that is outside the frame or not active."""
     rows, columns = active.shape
-    mean_gradient = float32(0)
+    row, column = divmod(cell, columns)
     for j in range(9):
         r, c = row + j // 3 - 1, column + j % 3 - 1
-        ids[j] = r * columns + c if 0 <= r < rows and 0 <= c < columns and active[r, c] else row * columns + column
-        mean_gradient += centres[ids[j], GRADIENT]
-    mean_gradient = mean_gradient / float32(9) + float32(1)
+        ids[j] = r * columns + c if 0 <= r < rows and 0 <= c < columns and active[uint64(r), uint64(c)] else cell
+
+
+@compiled
+def _candidates(centres: Array, ids: Array, left: int, top: int, weights: Weights, terms: Array) -> bool:
+    """Expand half of each centre's squared distance into terms linear in the pixel, less what is common to all.
+
+    Where the gradient is high a centre's window is small: space counts for more. True if any centre is not background.
+    """
+    total_gradient, semantic = float32(0), False
     for j in range(9):
-        for f in range(6):
-            terms[f, j] = centres[ids[j], f]
-        ratio = (terms[GRADIENT, j] + float32(1)) / mean_gradient
-        terms[GRADIENT, j] = weights[0] * min(max(ratio, weights[4]), float32(1) / weights[4])
-    terms[6, 0] = weights[1]
-    terms[6, 1] = weights[1] * weights[3] / mean_gradient
-    terms[6, 2] = weights[2]
+        total_gradient += centres[uint64(ids[j]), GRADIENT] + float32(1)
+    per_gradient = float32(9) / total_gradient
+    for j in range(9):
+        centre = centres[uint64(ids[j])]
+        x, y = centre[X] - float32(left), centre[Y] - float32(top)
+        level, gradient, u, v = centre[LEVEL], centre[GRADIENT], centre[U] - float32(64), centre[V] - float32(64)
+        ratio = (gradient + float32(1)) * per_gradient
+        space = weights.space * min(max(ratio, float32(1) / _MAX_WINDOW_RATIO), _MAX_WINDOW_RATIO)
+        terms[j, _RADIUS], terms[j, X], terms[j, Y] = space * float32(0.5), space * x, space * y
+        terms[j, LEVEL], terms[j, GRADIENT] = weights.level * level, weights.gradient * gradient
+        terms[j, U], terms[j, V] = weights.semantic * u, weights.semantic * v
+        bias = terms[j, X] * x + terms[j, Y] * y + terms[j, LEVEL] * level + terms[j, GRADIENT] * gradient
+        terms[j, _BIAS] = (bias + terms[j, U] * u + terms[j, V] * v) * float32(0.5)
+        semantic |= (u != 0) | (v != 0)
+    return semantic
 
 
 @compiled
-def _choose(pixels: Array, count: int, terms: Array, choices: Array) -> None:
-    for i in range((count + 7) & ~7):
-        feature, position = pixels[0, i], pixels[1, i]
-        x, y = float32(int32(position & 0xFFFF)), float32(int32(position >> 16))
-        level = float32(int32(feature & 2047))
-        u, v = float32(int32(feature >> 18 & 127)), float32(int32(feature >> 25 & 127))
-        colour_weight = terms[6, 0] + terms[6, 1] * float32(int32(feature >> 11 & 127))
-        best, choice = float32(np.inf), int32(0)
-        for j in range(9):
-            dx, dy, dl = x - terms[X, j], y - terms[Y, j], level - terms[LEVEL, j]
-            du, dv = u - terms[U, j], v - terms[V, j]
-            distance = (
-                (dx * dx + dy * dy) * terms[GRADIENT, j] + dl * dl * colour_weight + (du * du + dv * dv) * terms[6, 2]
-            )
-            choice = int32(j) if distance < best else choice
-            best = min(best, distance)
-        choices[i] = choice
+def _along(terms: Array, j: int, axis: int, offsets: Any) -> Any:
+    return (terms[j, _RADIUS] * offsets - terms[j, axis]) * offsets
 
 
 @compiled
-def cluster(
-    features: Array, row_edges: Array, column_edges: Array, active: Array, weights: Array, labels: Array
-) -> Array:
-    """Label the pixels of the active cells with their centre's cell number, and give the centres."""
-    cells, columns = np.flatnonzero(active), active.shape[1]
-    capacity = row_edges[1] * column_edges[1] + 8
-    pixels, choices = np.zeros((2, capacity), np.uint32), np.empty(capacity, int32)
-    sums, centres = np.empty((active.size, 7), np.int64), np.empty((active.size, 6), float32)
-    ids, terms = np.empty(9, int32), np.empty((7, 9), float32)
+def _nearest(feature: Any, row: int, semantic: bool, ids: Array, terms: Array, across: Array, down: Array) -> Any:
+    level, gradient = as_floats(feature & 2047), as_floats(feature >> 11 & 127)
+    u, v = as_floats((feature >> 18 & 127) - 64), as_floats((feature >> 25) - 64)
+    best, nearest = spread(np.inf), spread(0)
+    for j in range(9):
+        colour = terms[j, LEVEL] * level + terms[j, GRADIENT] * gradient
+        distance = load(across, j * LANES) + down[uint64(row * 9 + j)] - colour
+        if semantic:
+            distance = distance - (terms[j, U] * u + terms[j, V] * v)
+        nearest, best = where(distance < best, ids[j], nearest), where(distance < best, distance, best)
+    return nearest
 
-    for stage in range(PASSES + 2):
-        for cell in cells:
-            for f in range(6 if stage else 0):
-                centres[cell, f] = float32(sums[cell, f]) / float32(sums[cell, COUNT])
-                sums[cell, f] = int32(centres[cell, f] + float32(0.5))
-            if stage == 0:
-                sums[cell] = 0
-            sums[cell, COUNT] = stage > 0
-        for cell in cells:
-            row, column = divmod(cell, columns)
-            top, bottom, left, right = (
-                row_edges[row],
-                row_edges[row + 1],
-                column_edges[column],
-                column_edges[column + 1],
-            )
-            if stage == 0:
-                count = _gather(features, top, bottom, left, right, 3, pixels)
-                any_target = False
-                for i in range(count):
-                    u, v = int32(pixels[0, i] >> 18 & 127) - 64, int32(pixels[0, i] >> 25) - 64
-                    choices[i] = u * u + v * v > 32 * 32
-                    any_target |= choices[i] > 0
-                for i in range(count):
-                    if choices[i] == any_target:
-                        _add(sums, cell, pixels[0, i], pixels[1, i])
-                continue
-            last = stage > PASSES
-            count = _gather(features, top if last else top + stage % 3, bottom, left, right, 1 if last else 3, pixels)
-            _candidates(centres, active, row, column, weights, ids, terms)
-            _choose(pixels, count, terms, choices)
-            if last:
-                n = np.uint64(0)
-                for y in range(top, bottom):
-                    for x in range(left, right):
-                        labels[np.uint64(y), np.uint64(x)] = ids[np.uint32(choices[n])]
-                        n += np.uint64(1)
-            else:
-                for i in range(count):
-                    _add(sums, ids[np.uint32(choices[i])], pixels[0, i], pixels[1, i])
-    return centres
+
+@compiled
+def _assign(
+    features: Array,
+    edges: tuple[Array, Array],
+    active: Array,
+    cells: Array,
+    first_row: int,
+    row_step: int,
+    weights: Weights,
+    centres: Array,
+    scratch: tuple[Array, ...],
+    sums: Array,
+    labels: Array,
+) -> None:
+    """Label the pixels of the given rows of each cell. Unless that is every row, add them to their centres' sums."""
+    (row_edges, column_edges), (ids, terms, across, down), width = edges, scratch, features.shape[1]
+    for cell in cells:
+        row, column = divmod(cell, active.shape[1])
+        top, bottom, left, right = row_edges[row], row_edges[row + 1], column_edges[column], column_edges[column + 1]
+        neighbours(active, cell, ids)
+        semantic = _candidates(centres, ids, left, top, weights, terms)
+        for y in range(first_row, bottom - top, row_step):
+            for j in range(9):
+                down[uint64(y * 9 + j)] = _along(terms, j, Y, float32(y))
+        for start in range(left, right, LANES):
+            offsets = load(OFFSETS, 0) + (start - left)
+            for j in range(9):
+                store(across, j * LANES, terms[j, _BIAS] + _along(terms, j, X, as_floats(offsets)))
+            for y in range(first_row, bottom - top, row_step):
+                at = (top + y) * width + start
+                if semantic:
+                    nearest = _nearest(load(features, at), y, True, ids, terms, across, down)
+                else:
+                    nearest = _nearest(load(features, at), y, False, ids, terms, across, down)
+                # Excess lanes belong to the next cell, which overwrites them, unless they wrap to the next row.
+                store(
+                    labels,
+                    at,
+                    nearest if start + LANES <= width else where(offsets < right - left, nearest, load(labels, at)),
+                )
+        for y in range(top + first_row, bottom if row_step > 1 else top, row_step):
+            for x in range(left + (y & 1), right, 2):
+                at = labels[uint64(y), uint64(x)] * LANES
+                store(sums, at, load(sums, at) + _as_sums(x, y, features[uint64(y), uint64(x)]))

@@ -1,27 +1,57 @@
 """From the network's scores and the image to classes, probabilities and the features that are clustered."""
 
 import numpy as np
-from numpy import float32, int32
+from numpy import float32, int32, uint8
 
-from ..arrays import Array, Labels
-from .jit import compiled
+from ..arrays import Array, Floats, Labels
+from .grid import Grid
+from .jit import compiled, flattened, with_slack
 
-_LOGIT_RANGE = (float32(-3e38), float32(3e38))
+_LOGIT_RANGE = (float32(-3.4e38), float32(3.4e38))
 _PROBABILITY_RANGE = (float32(-0.01), float32(1.01))
 
 
+class ScoresOutOfRangeError(Exception):
+    """A logit is not finite, or a probability is not between 0 and 1."""
+
+
+def classify(scores: Floats, logits: bool, grid: Grid) -> tuple[Labels, Labels, Labels]:
+    """The network's own mask, 255 x the probability of its target pixels, and a flag for each cell with a target."""
+    mask, confidence = (np.zeros((grid.height, grid.width), uint8) for _ in range(2))
+    flags = np.zeros((grid.rows, grid.columns), uint8)
+    _classify(*flattened(scores), logits, *_scratch(grid), mask, confidence, flags)
+    return mask, confidence, flags
+
+
+def describe(image: Floats, scores: Floats, logits: bool, grid: Grid, boxes: Array, probabilities: Array) -> Array:
+    """Packed features (H, W), set only inside the boxes. Unless empty, `probabilities` (C, H, W) gets 255 x each.
+
+    From the low end a feature holds 11 bits of intensity, 7 of gradient, and 7 for each semantic coordinate.
+    """
+    features = with_slack((grid.height, grid.width), int32)
+    pixels, (pitch,) = flattened(image)
+    points = grid.class_points()
+    _describe(pixels, pitch, *flattened(scores), logits, points, boxes, *_scratch(grid), probabilities, features)
+    return features
+
+
+def _scratch(grid: Grid) -> tuple[Array, Array]:
+    return np.empty((3, grid.width + 2), float32), np.empty(grid.classes * (grid.width + 2), float32)
+
+
 @compiled
-def _all_valid(scores: Array, logits: bool) -> bool:
+def _check(scores: Array, logits: bool) -> None:
     low, high = _LOGIT_RANGE if logits else _PROBABILITY_RANGE
-    valid = True
+    wrong = int32(0)
     for i in range(len(scores)):
-        valid &= (scores[i] >= low) & (scores[i] <= high)
-    return valid
+        wrong = int32(wrong + ((scores[i] < low) | ~(scores[i] <= high)))
+    if wrong:
+        raise ScoresOutOfRangeError
 
 
 @compiled
 def _exp(x: float32) -> float32:
-    """exp(x) for x <= 0, within 0.0001. Plain arithmetic vectorises and is the same on every processor."""
+    """exp(x) for x <= 0, within 0.0001. Plain arithmetic vectorises, and is the same on every processor."""
     t = max(x, float32(-16)) * float32(1 / 64)
     power = float32(1) + t + t * t * float32(0.5)
     for _ in range(6):
@@ -30,78 +60,83 @@ def _exp(x: float32) -> float32:
 
 
 @compiled
-def _quantise(scores: Array, plane: int, logits: bool, length: int, scratch: Array, out: Array) -> None:
-    """Write 255 x the probabilities of the first `length` pixels of `scores` to out (C, W)."""
-    top, total = scratch[0], scratch[1]
-    if logits:
-        for i in range(length):
-            top[i], total[i] = scores[i], 0
-        for c in range(1, len(out)):
-            row = scores[c * plane :]
-            for i in range(length):
-                top[i] = max(top[i], row[i])
-        for c in range(len(out)):
-            row = scores[c * plane :]
-            for i in range(length):
-                total[i] += _exp(row[i] - top[i])
-    for c in range(len(out)):
-        row = scores[c * plane :]
-        for i in range(length):
-            probability = _exp(row[i] - top[i]) / total[i] if logits else row[i]
-            out[c, i] = int32(min(max(probability, float32(0)), float32(1)) * float32(255) + float32(0.5))
+def _level(value: float32, scale: int, top: int) -> int32:
+    scaled = value * float32(scale) + float32(0.5)
+    return int32(min(scaled if scaled > float32(0) else float32(0), float32(top)))
 
 
 @compiled
-def classify(
-    scores: Array, strides: tuple[int, ...], classes: int, logits: bool, mask: Labels, confidence: Array, flags: Array
-) -> bool:
-    """Fill the zeroed mask and confidence, and flag the cells that hold a target. False if a score is out of range."""
-    (height, width), (plane, pitch) = mask.shape, strides
-    scratch = np.empty((2, width), float32)
-    probabilities = np.empty((classes, width), np.uint8)
-    best = scratch[0]
+def _probabilities(
+    scores: Array, plane: int, logits: bool, length: int, lines: Array, spare: Array
+) -> tuple[Array, int]:
+    """The probabilities of the first `length` pixels of `scores`, and the distance from one class to the next."""
+    if not logits:
+        return scores, plane
+    top, total, width = lines[0], lines[1], lines.shape[1]
+    for i in range(length):
+        top[i], total[i] = scores[i], 0
+    for c in range(1, len(spare) // width):
+        row = scores[c * plane :]
+        for i in range(length):
+            top[i] = max(top[i], row[i])
+    for c in range(len(spare) // width):
+        row, out = scores[c * plane :], spare[c * width :]
+        for i in range(length):
+            out[i] = _exp(row[i] - top[i])
+            total[i] += out[i]
+    for c in range(len(spare) // width):
+        out = spare[c * width :]
+        for i in range(length):
+            out[i] /= total[i]
+    return spare, width
+
+
+@compiled
+def _classify(
+    scores: Array,
+    strides: tuple[int, ...],
+    logits: bool,
+    lines: Array,
+    spare: Array,
+    mask: Labels,
+    confidence: Labels,
+    flags: Labels,
+) -> None:
+    (height, width), (plane, pitch), classes = mask.shape, strides, len(spare) // lines.shape[1]
     for y in range(height):
-        background = scores[y * pitch : y * pitch + width]
-        occupied = False
+        background = scores[y * pitch :][:width]
+        left, right = int32(width), int32(0)
         for c in range(classes):
             row = scores[c * plane + y * pitch :][:width]
-            if not _all_valid(row, logits):
-                return False
+            _check(row, logits)
             for x in range(width if c else 0):
-                occupied |= row[x] > background[x]
-        if not occupied:
+                left = min(left, int32(x) if row[x] > background[x] else int32(width))
+                right = max(right, int32(x + 1) if row[x] > background[x] else int32(0))
+        if left >= right:
             continue
 
-        labels = mask[y]
-        for x in range(width):
-            best[x] = background[x]
+        span, labels, sure, best = scores[y * pitch + left :], mask[y, left:right], confidence[y, left:], lines[2]
+        chances, step = _probabilities(span, plane, logits, len(labels), lines, spare)
+        for i in range(len(labels)):
+            best[i] = span[i]
         for c in range(1, classes):
-            row = scores[c * plane + y * pitch :]
-            for x in range(width):
-                labels[x] = np.uint8(c) if row[x] > best[x] else labels[x]
-                best[x] = max(best[x], row[x])
-        _quantise(scores[y * pitch :], plane, logits, width, scratch, probabilities)
-        for c in range(1, classes):
-            for x in range(width):
-                confidence[y, x] |= probabilities[c, x] * (labels[x] == c)
-        cells, x = flags[y * len(flags) // height], 0
-        while x < width:
-            if labels[x]:
+            row, chance = span[c * plane :], chances[c * step :]
+            for i in range(len(labels)):
+                wins = -int32(row[i] > best[i])
+                labels[i] ^= (labels[i] ^ c) & wins
+                sure[i] ^= (sure[i] ^ _level(chance[i], 255, 255)) & wins
+                best[i] = max(best[i], row[i])
+        cells, x = flags[y * len(flags) // height], np.int64(left)
+        while x < right:
+            if mask[y, x]:
                 column = x * len(cells) // width
                 cells[column] = 1
                 x = ((column + 1) * width - 1) // len(cells)
             x += 1
-    return True
 
 
 @compiled
-def _level(value: float32, scale: int, top: int) -> int32:
-    scaled = value * float32(scale) + float32(0.5)
-    return int32(min(scaled, float32(top)) if scaled > 0 else float32(0))
-
-
-@compiled
-def describe(
+def _describe(
     image: Array,
     image_pitch: int,
     scores: Array,
@@ -109,33 +144,29 @@ def describe(
     logits: bool,
     points: Array,
     boxes: Array,
+    lines: Array,
+    spare: Array,
     probabilities: Array,
     features: Array,
-) -> bool:
-    """Inside the boxes (top, bottom, left, right), fill uint8 probabilities (C, H, W) and uint32 features (H, W).
-
-    From the low end a feature holds 11 bits of intensity, 7 of gradient, and 7 for each semantic coordinate.
-    False if a score is out of range.
-    """
+) -> None:
     (height, width), (plane, pitch) = features.shape, strides
-    scratch = np.empty((2, width), float32)
-    quantised = np.empty((len(points), width), np.uint8)
-    line = np.empty(width + 2, float32)
-    u, v = scratch[0], scratch[1]
+    u, v, line = lines[0], lines[1], lines[2]
     for top, bottom, left, right in boxes:
         length = right - left
         for y in range(top, bottom):
-            _quantise(scores[y * pitch + left :], plane, logits, length, scratch, quantised)
+            chances, step = _probabilities(scores[y * pitch + left :], plane, logits, length, lines, spare)
             for i in range(length):
-                u[i] = v[i] = 0
+                u[i] = v[i] = 64
             for c in range(len(points)):
-                if not _all_valid(scores[c * plane + y * pitch + left :][:length], logits):
-                    return False
-                stored, point_u, point_v = probabilities[c, y, left:], points[c, 0], points[c, 1]
-                for i in range(length):
-                    stored[i] = quantised[c, i]
-                    u[i] += float32(quantised[c, i]) * point_u
-                    v[i] += float32(quantised[c, i]) * point_v
+                chance, point_u, point_v = chances[c * step :][:length], points[c, 0], points[c, 1]
+                _check(chance, False)
+                for i in range(length if c else 0):
+                    u[i] += chance[i] * point_u
+                    v[i] += chance[i] * point_v
+                if len(probabilities):
+                    stored = probabilities[c, y, left:]
+                    for i in range(length):
+                        stored[i] = _level(chance[i], 255, 255)
 
             here, out = image[y * image_pitch + left :], features[y, left:]
             above = image[max(y - 1, 0) * image_pitch + left :]
@@ -145,11 +176,9 @@ def describe(
             for i in range(length):
                 line[i + 1] = here[i]
             for i in range(length):
-                gradient = abs(line[i + 2] - line[i]) + abs(below[i] - above[i])
                 out[i] = (
                     _level(line[i + 1], 2047, 2047)
-                    | _level(gradient, 512, 127) << 11
-                    | _level(u[i] * float32(0.25) + float32(64), 1, 127) << 18
-                    | _level(v[i] * float32(0.25) + float32(64), 1, 127) << 25
+                    | _level(abs(line[i + 2] - line[i]) + abs(below[i] - above[i]), 512, 127) << 11
+                    | _level(u[i], 1, 127) << 18
+                    | _level(v[i], 1, 127) << 25
                 )
-    return True

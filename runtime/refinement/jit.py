@@ -4,19 +4,24 @@ There is no fastmath: float32 operations stay in the order written, which is the
 cache against a function's own file alone, so compiled code never calls into another file.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..arrays import Array
+from .lanes import LANES
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    """The function cannot allocate. That spares it reference counts, which would cost more than its short loops."""
+    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
 
 
 def flattened(array: Array) -> tuple[Array, tuple[int, ...]]:
@@ -29,3 +34,8 @@ def flattened(array: Array) -> tuple[Array, tuple[int, ...]]:
     strides = [stride // 4 for stride in array.strides]
     length = 1 + sum((side - 1) * stride for side, stride in zip(array.shape, strides, strict=True))
     return np.lib.stride_tricks.as_strided(array, (length,), (4,), writeable=False), tuple(strides[:-1])
+
+
+def with_slack(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An empty array past whose end two vectors may reach."""
+    return np.empty(math.prod(shape) + 2 * LANES, dtype)[: -2 * LANES].reshape(shape)

@@ -12,8 +12,8 @@ class EssgSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     """Intensities are on the paper's scale of 0 to 100."""
 
     count: Annotated[int, Meta(ge=1, le=10**9)] | None = None  # K; None keeps the cells' size whatever the frame's
-    compactness: Annotated[float, Meta(ge=0.01, le=1000)] = 10.0  # m
-    semantic_weight: Annotated[float, Meta(ge=0, le=1000)] = 0.4  # beta
+    compactness: Annotated[float, Meta(ge=0.01, le=1000)] = 2.5  # m
+    semantic_weight: Annotated[float, Meta(ge=0, le=1000)] = 16.0  # beta
     gradient_weight: Annotated[float, Meta(ge=0, le=1000)] = 0.5  # lambda_g
     ambiguity: Annotated[float, Meta(ge=0, le=1)] = 0.6  # tau_a
     colour_threshold: Annotated[float, Meta(ge=0.01, le=100)] = 15.0  # tau_c

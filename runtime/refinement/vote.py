@@ -1,6 +1,5 @@
 """Semantic refinement: the superpixels around a pixel vote on its class, against the network's confidence."""
 
-import numpy as np
 from numpy import float32
 
 from ..arrays import Array, Labels
@@ -11,10 +10,9 @@ _REACH = 12  # pixels
 
 @compiled
 def propose(
-    features: Array, probabilities: Array, labels: Array, centres: Array, boxes: Array, ambiguity: float32, out: Labels
+    features: Array, probabilities: Array, labels: Array, shares: Array, boxes: Array, ambiguity: float32, out: Labels
 ) -> None:
     classes = len(probabilities)
-    shares = np.zeros((len(centres), classes), np.int64)
     for top, bottom, left, right in boxes:
         for y in range(top, bottom):
             for x in range(left, right):
@@ -23,7 +21,7 @@ def propose(
     for top, bottom, left, right in boxes:
         for y in range(top, bottom):
             for x in range(left, right):
-                if probabilities[out[y, x], y, x] < ambiguity * 255:
+                if probabilities[out[y, x], y, x] < ambiguity * float32(255):
                     best = -1
                     for c in range(classes):
                         score = shares[labels[y, x], c] * probabilities[c, y, x]
