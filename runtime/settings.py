@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field, structs
 
-from .alerts.settings import AlertSettings, ProtocolName, SerialSettings
+from .alerts.settings import AlertSettings, Baud, ProtocolName, SerialSettings
 from .anomaly.settings import AnomalySettings
 from .capture.settings import CaptureSettings
 from .navigation.settings import Mounting
@@ -36,7 +36,7 @@ class Settings(CameraSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     no_refine: bool = False
 
     serial: _Text | None = None
-    baud: Annotated[int, Meta(ge=1200, le=4_000_000)] | None = None
+    baud: Baud | None = None
     protocol: ProtocolName = "nmea"
 
     out: _Text | None = None

@@ -4,6 +4,7 @@ import contextlib
 import sys
 from collections import Counter
 from functools import partial
+from typing import NoReturn
 
 from tqdm import tqdm
 
@@ -20,7 +21,7 @@ class Console:
         self._printer = Worker("console", backlog=1000)
         self._raised: Counter[str] = Counter()
         self._introduced: set[str] = set()
-        self._bar: tqdm[None] | None = None
+        self._bar: tqdm[NoReturn] | None = None
 
     def say(self, text: str) -> None:
         self._printer.submit(partial(_print, text), wait=not self._live)

@@ -52,7 +52,7 @@ class FolderWriter:
             self._lines = opened.enter_context((folder / FRAMES_NAME).open("wb"))
             self._recorder: Recorder | None = None
             if settings.record:
-                self._recorder = opened.enter_context(Recorder(folder / "recording", limit_gb=inf, live=source.live))
+                self._recorder = opened.enter_context(Recorder(folder / "recording", live=source.live))
             self._opened = opened.pop_all()
 
     @property

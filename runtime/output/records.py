@@ -100,24 +100,25 @@ class Tally:
     def __init__(self) -> None:
         self.frames = 0
         self._stage_ms: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_FRAMES))
-        self._started_s = self._warm_s = self._last_s = time.perf_counter()
+        self._last_s = time.perf_counter()
+        self._reached_s = {0: self._last_s}
 
     def count(self, frames: int) -> None:
         """With no frames, this counts the time since the last one as work."""
         self._last_s = time.perf_counter()
         self.frames += frames
-        if frames and self.frames == _WARM_UP_FRAMES:
-            self._warm_s = self._last_s
+        if self.frames <= _WARM_UP_FRAMES:
+            self._reached_s.setdefault(self.frames, self._last_s)
 
     def time(self, stage_ms: dict[str, float]) -> None:
         for stage, ms in stage_ms.items():
             self._stage_ms[stage].append(ms)
 
     def fps(self) -> float:
-        """In the steady state; a run too short to have one includes its warm-up."""
-        if self.frames > 2 * _WARM_UP_FRAMES:
-            return (self.frames - _WARM_UP_FRAMES) / (self._last_s - self._warm_s)
-        return self.frames / (self._last_s - self._started_s) if self.frames else 0.0
+        """In the steady state, or as near to it as a short run came."""
+        frames = self.frames
+        skipped = _WARM_UP_FRAMES if frames > 2 * _WARM_UP_FRAMES else int(frames > 1)
+        return (frames - skipped) / (self._last_s - self._reached_s[skipped]) if frames else 0.0
 
     def stage_ms(self) -> dict[str, float]:
         """The median of each stage over the latest frames."""

@@ -154,7 +154,9 @@ class Dispatcher:
 
     def _entry(self, alert: Alert) -> Entry:
         fields = structs.asdict(alert)  # one restored from the journal has its evidence already
-        return Entry(**fields | {"evidence": self._evidence.get(alert.id, fields.get("evidence"))})
+        if alert.id in self._evidence:
+            fields["evidence"] = self._evidence[alert.id]
+        return Entry(**fields)
 
     def _on_disk(self, job: Job) -> Job:
         def guarded() -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from ...engines.errors import InputError
 from ..output.storage import EVIDENCE, FOLDER_NAME
@@ -17,8 +18,10 @@ from .access import checked_address, guard
 from .state import Run
 
 _ASSETS = Path(__file__).parent
-_QUIET = logging.getLogger(__name__)
-_QUIET.addFilter(lambda record: record.exc_info is None or "aiohttp" not in str(record.exc_info[0]))  # bad requests
+
+log = logging.getLogger(__name__)
+# A malformed request, such as a browser trying HTTPS, is the sender's problem and must not fill the log.
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
 class WebServer:
@@ -33,7 +36,7 @@ class WebServer:
         app.router.add_get(r"/cameras/{camera:\d{1,4}}/{name}", self._camera_file)
         app.router.add_get(rf"/{EVIDENCE}/{{folder}}/{{name:[\w-]+\.(jpg|json|svg|tif)}}", self._evidence)
         app.router.add_post(r"/acknowledge/{alert:\d{1,9}}", self._acknowledge)
-        self._runner = web.AppRunner(app, access_log=None, logger=_QUIET, shutdown_timeout=0.05)
+        self._runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=0.05)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="web", daemon=True)
 
@@ -48,7 +51,7 @@ class WebServer:
             asyncio.run_coroutine_threadsafe(self._listen(), self._loop).result()
         except OSError as error:
             self.__exit__()
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise InputError(
                 f"Cannot listen on {self._host}:{self._port}: {cause}. Give another --web-address."
             ) from None

@@ -1,12 +1,16 @@
 import pytest
 
-from tests.runtime.rig import FarEnd, warm_model
+from tests.runtime.rig import FarEnd, scene, warm_model
+from thermwatch.runtime import Pipeline
 
 
 @pytest.fixture(scope="session")
 def warm(tmp_path_factory):
     """The path of a model that calls anything warm a ship."""
-    return warm_model(tmp_path_factory.mktemp("model") / "warm.onnx")
+    model = warm_model(tmp_path_factory.mktemp("model") / "warm.onnx")
+    with Pipeline(model=model, threads=1) as pipeline:
+        pipeline.process(scene())  # so that no live test waits for the compiler
+    return model
 
 
 @pytest.fixture

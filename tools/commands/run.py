@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..capture_options import capture_options
 from ..stopping import StopSignals
 
 
@@ -14,10 +15,7 @@ from ..stopping import StopSignals
 @click.option("--backend", type=click.Choice(["auto", "tensorrt", "cpu"]), help="auto takes the GPU if there is one.")
 @click.option("--threads", type=int, metavar="N", help="CPU threads for the network.")
 @click.option("--no-refine", is_flag=True, help="Keep the network's own outlines.")
-@click.option("--camera", metavar="PROFILE", help="A USB camera's profile: boson, lepton, p2pro, tc001, y16 or 8bit.")
-@click.option("--kelvin-per-count", type=float, metavar="K", help="Gives 16-bit frames a temperature, such as 0.01.")
 @click.option("--contacts-only", is_flag=True, help="The source has no temperatures: raise no alert about that.")
-@click.option("--fps", type=float, metavar="N", help="Makes a folder a sequence at this rate, not unrelated stills.")
 @click.option("--serial", metavar="PORT", help="Send the alerts to this serial port.")
 @click.option("--baud", type=int, metavar="N", help="By default 4800 for nmea, 57600 for mavlink, 115200 for json.")
 @click.option("--protocol", type=click.Choice(["nmea", "mavlink", "json"]), help="By default nmea.")
@@ -27,6 +25,7 @@ from ..stopping import StopSignals
 @click.option("--no-overlay", is_flag=True, help="Leave out the overlay video or images.")
 @click.option("--web", is_flag=True, help="Serve the live view.")
 @click.option("--web-address", metavar="HOST:PORT", help="By default 127.0.0.1:8640. Another host needs a web_token.")
+@capture_options
 def command(config: str | None, **options: Any) -> None:
     """Watch SOURCE and raise alerts.
 

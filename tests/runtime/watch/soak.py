@@ -1,0 +1,102 @@
+"""A long live run with port, disk and page, measured by tenths: python -m tests.runtime.watch.soak [FRAMES]"""
+
+import os
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.runtime.rig import FarEnd, scene, warm_model, watching
+from thermwatch.runtime.capture import Source
+from thermwatch.runtime.output.journal import read_journal
+from thermwatch.runtime.web.live import LiveRun
+
+STORAGE_MB = 5
+
+
+class Reading(NamedTuple):
+    memory_mb: float
+    threads: float
+    files: float
+    latency_ms: float  # from capture to result
+    stored_mb: float
+
+
+class Unpaced(Source):
+    """A live camera that has a new frame whenever it is asked."""
+
+    live = True
+
+
+def traffic(frames):
+    for index in range(frames):
+        ships = [(4 + index // 40 % 3 * 30, 3, 8, 4)] if index % 40 < 10 else []  # too brief to be announced
+        if index % 1500 < 1000:
+            ships.append((5 + index // 1500 % 2 * 55, 14, 20, 5))
+        if index % 7000 < 3000:
+            ships.append((6, 28, 60, 8))  # long enough for its hull to be judged
+        yield replace(scene(index, ships, fire=500 < index % 20_000 < 2500), time_s=time.monotonic())
+
+
+def soak(frames, folder, parts=10):
+    """Give the median reading of each part of the run, and how many alerts of each kind were raised."""
+    port, out = FarEnd(folder / "port"), folder / "out"
+    options = {"serial": str(port.path), "protocol": "json", "storage_gb": STORAGE_MB / 1000}
+    medians, readings = [], []
+    source = Unpaced(traffic(frames), name="soak")
+    with watching(source, model=warm_model(folder / "warm.onnx"), out=out, **options) as watch:
+        camera, page = watch.cameras[0], LiveRun(watch)
+        while len(medians) < parts:
+            time.sleep(0.1)
+            assert camera.error is None, camera.error
+            for message in port.messages():
+                if message["kind"] != "heartbeat" and message["state"] == "raised":
+                    port.write(b'{"acknowledge": %d}\n' % message["id"])
+            port.received = port.received.rpartition(b"\n")[2]
+            if camera.latest:
+                readings.append(_read(camera))
+            if camera.tally.frames >= frames * (len(medians) + 1) / parts:
+                page.state(), page.camera_file(0, "snapshot.jpg")
+                median = Reading(*map(statistics.median, zip(*readings or [_read(camera)], strict=True)))
+                medians.append(median._replace(stored_mb=_stored_mb(out)))
+                readings.clear()
+    port.unplug()
+    return medians, Counter(entry.kind for entry in read_journal(out) if entry.state == "raised")
+
+
+def _read(camera):
+    memory_mb = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    latency_ms = 1000 * (camera.latest_s - camera.latest.frame.time_s)
+    return Reading(memory_mb, threading.active_count(), len(list(Path("/proc/self/fd").iterdir())), latency_ms, 0)
+
+
+def _stored_mb(out):
+    total = 0
+    for folder, _, names in os.walk(out):
+        for path in (Path(folder, name) for name in names if name != "alerts.jsonl"):
+            total += path.stat().st_size if path.exists() else 0
+    return total / 1e6
+
+
+def assert_flat(readings):
+    """From the second part on, when every library has loaded."""
+    early, late = readings[1], readings[-1]
+    assert late.memory_mb < early.memory_mb + 10
+    assert late.threads <= early.threads
+    assert late.files <= early.files
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        tenths, raised = soak(int(sys.argv[1]) if sys.argv[1:] else 500_000, Path(scratch))
+    print(*(f"{name:>11}" for name in Reading._fields))
+    for tenth in tenths:
+        print(*(f"{value:11.2f}" for value in tenth))
+    print("Raised:", dict(raised))
+    assert_flat(tenths)
+    assert tenths[-1].latency_ms < 1.5 * tenths[1].latency_ms
