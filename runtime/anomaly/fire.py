@@ -96,7 +96,7 @@ class FireWatch:
 
 def _find_spots(frame: Frame, radiometry: Radiometry, from_k: float) -> list[Target]:
     threshold = radiometry.counts(from_k)
-    if frame.counts.max() < threshold:
+    if cv2.minMaxLoc(frame.counts[::3])[1] < threshold:  # anything solid crosses one of these rows
         return []
     hot = cv2.morphologyEx((frame.counts >= threshold).view(np.uint8), cv2.MORPH_OPEN, _SOLID, borderValue=0)
     if not cv2.countNonZero(hot):

@@ -17,9 +17,10 @@ from .profile import Strip, measure_hull
 from .settings import AnomalySettings
 from .zones import Deviation, Verdict, judge_profiles
 
-PERIOD_S = 0.19  # steel changes slowly; just under 0.2 so that rounding skips no further frame
+PERIOD_S = 0.39  # steel changes slowly; just under 0.4 so that rounding skips no further frame
 _HOLD_AFTER_S = 1.0
 _FORGET_S = 10.0
+_MAX_STRETCH = 0.06
 _KINDS = ("hot_zone", "cold_zone")
 
 
@@ -34,7 +35,8 @@ class _Memory:
     zone: Deviation
     since_s: float
     normal_k: float  # what the place should be, above the hull's reference
-    held: bool = False
+    length_px: float  # of the strip: when that jumps, the same sections are another place
+    held: bool
 
 
 @dataclass
@@ -59,7 +61,8 @@ class HullWatch:
     def warm_up(self) -> None:
         judge_profiles(self.model, [Reading(np.zeros(SECTIONS, np.float32), 0.0, 0.0)], self._min_zone_k)
 
-    def update(self, frame: Frame, radiometry: Radiometry, targets: Sequence[Target]) -> list[Observation]:
+    def look(self, frame: Frame, radiometry: Radiometry, targets: Sequence[Target]) -> None:
+        """Judge those hulls that are due."""
         now_s = frame.time_s
         self._hulls = {n: h for n, h in self._hulls.items() if not frame.still and 0 <= now_s - h.looked_s <= _FORGET_S}
         strips: dict[int, Strip] = {}
@@ -76,23 +79,19 @@ class HullWatch:
             for (track, strip), verdict in zip(strips.items(), verdicts, strict=True):
                 self._take(self._hulls[track], strip, verdict)
 
-        return [observation for target in self.annotate(targets) for observation in _observe(target)]
-
-    def annotate(self, targets: Sequence[Target]) -> list[Target]:
-        """The targets with their latest verdicts, whose boxes move along with them."""
-        annotated = []
-        for target in targets:
-            if target.has_hull and target.track in self._hulls:
-                then = self._hulls[target.track].target
-                zones = tuple(replace(zone, box=_carry(zone.box, then.box, target.box)) for zone in then.zones)
-                target = replace(target, hull=then.hull, zones=zones, profile=then.profile)
-            annotated.append(target)
-        return annotated
+    def annotate(self, target: Target, max_c: float) -> Target:
+        """The target with its latest verdict, whose boxes move along with it."""
+        then = self._hulls[target.track].target if target.has_hull and target.track in self._hulls else target
+        zones = tuple(replace(zone, box=_carry(zone.box, then.box, target.box)) for zone in then.zones)
+        return replace(target, max_c=max_c, hull=then.hull, zones=zones, profile=then.profile)
 
     def _take(self, hull: _Hull, strip: Strip, verdict: Verdict) -> None:
         measured_k, now_s = strip.reading.profile_k, hull.looked_s
         if now_s - hull.judged_s > _FORGET_S:  # it may have turned since
             hull.memories.clear()
+        held = [memory for memory in hull.memories.values() if memory.held]
+        if not verdict.zones and any(abs(strip.length_px / memory.length_px - 1) > _MAX_STRETCH for memory in held):
+            return  # the mask may have lost the very place
         hull.judged_s = now_s
 
         found = list(verdict.zones)
@@ -102,11 +101,13 @@ class HullWatch:
             if zone:
                 since_s = memory.since_s if memory else now_s
                 normal_k = _excess_k(measured_k, zone) - zone.delta_k
-                hull.memories[kind] = _Memory(zone, since_s, normal_k, now_s - since_s >= _HOLD_AFTER_S)
+                hull.memories[kind] = _Memory(
+                    zone, since_s, normal_k, strip.length_px, now_s - since_s >= _HOLD_AFTER_S
+                )
             elif memory and memory.held:
                 delta_k = _excess_k(measured_k, memory.zone) - memory.normal_k
                 if delta_k * np.sign(memory.zone.delta_k) >= max(self._min_zone_k / 2, 1):
-                    hull.memories[kind] = memory
+                    hull.memories[kind] = replace(memory, length_px=strip.length_px)
                     found.append(memory.zone._replace(delta_k=delta_k))
 
         zones = tuple(Zone(strip.box(z.start, z.end), z.delta_k, (z.start / SECTIONS, z.end / SECTIONS)) for z in found)
@@ -126,7 +127,7 @@ def _carry(part: Box, before: Box, after: Box) -> Box:
     return part._replace(x=max(0, x), y=max(0, part.y + after.y + after.h - before.y - before.h))
 
 
-def _observe(target: Target) -> list[Observation]:
+def zone_observations(target: Target) -> list[Observation]:
     if target.hull == "not_judged":
         return []
     observations = []

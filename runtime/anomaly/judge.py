@@ -1,14 +1,14 @@
 """The one door to the temperature checks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
 from ..targets import Observation, Target
 from .fire import FireWatch
-from .hulls import HullWatch
+from .hulls import HullWatch, zone_observations
 from .rising import RiseWatch
 from .settings import AnomalySettings
 
@@ -30,14 +30,16 @@ class TemperatureJudge:
         radiometry = frame.radiometry
         if radiometry is None:
             return list(targets), []
-        observations: list[Observation] = []
         if not frame.settling:
-            observations += self._fires.update(frame, radiometry, targets)
-            observations += self._hulls.update(frame, radiometry, targets)
-            observations += self._rises.update(frame, radiometry, targets)
-        return [replace(t, max_c=_max_c(frame, radiometry, t)) for t in self._hulls.annotate(targets)], observations
+            self._hulls.look(frame, radiometry, targets)
+        judged = [self._hulls.annotate(target, _max_c(frame, radiometry, target)) for target in targets]
+        if frame.settling:
+            return judged, []
+        observations = [observation for target in judged for observation in zone_observations(target)]
+        observations += self._fires.update(frame, radiometry, targets) + self._rises.update(frame, radiometry, targets)
+        return judged, observations
 
 
 def _max_c(frame: Frame, radiometry: Radiometry, target: Target) -> float:
-    hottest = frame.counts[target.box.slices][target.mask].max()
+    hottest = cv2.minMaxLoc(frame.counts[target.box.slices], target.mask.view(np.uint8))[1]
     return float(radiometry.kelvin(np.array([hottest]))[0]) - ZERO_CELSIUS_K

@@ -31,6 +31,10 @@ class Strip:
     columns: tuple[int, int]
     rows: tuple[int, int]  # the hull's whole depth
 
+    @property
+    def length_px(self) -> float:
+        return (self.columns[1] - self.columns[0]) * self.outline.pixels_per_sample
+
     def box(self, start: int, end: int) -> Box:
         """Where a span of sections lies in the frame."""
         first, per_section = self.columns[0], (self.columns[1] - self.columns[0]) / SECTIONS

@@ -1,6 +1,5 @@
 """Finding the stretches of a profile that the model of a normal hull cannot explain."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from .model import HullModel
 
 SUSPECT_GUARD = 2  # sections between a suspect span and its context, for the zone's blurred edges
 CURVE_GUARD = 4  # the same for the points of the expected curve, whose neighbours are not known to be normal
-CURVE_SPANS = np.array([(start, start + 1) for start in range(0, SECTIONS, 3)])
+CURVE_SPANS = np.array([(start, start + 1) for start in np.linspace(0, SECTIONS - 1, 23).round().astype(int)])
 WIDTHS = (3, 5, 7, 9, 12, 15, 19, 23, 28, 34, 41, 48, 56)
 _MAX_ZONES = 3
 _MIN_CONTRAST_K = 1.0
@@ -29,24 +28,8 @@ class Deviation(NamedTuple):
     start: int
     end: int  # excluded
     delta_k: float
-    spread_k: float
-
-    @property
-    def surprise(self) -> float:
-        return abs(self.delta_k) / self.spread_k
-
-    @property
-    def like_engine(self) -> bool:
-        return self.delta_k > 0 and self.end - self.start > ENGINE_SECTIONS
-
-    @property
-    def score(self) -> float:
-        """What the threshold applies to."""
-        if self.end - self.start > ENGINE_SECTIONS:
-            doubt_k = _ENGINE_DOUBT_K if self.like_engine else _TANK_DOUBT_K
-        else:
-            doubt_k = _TRANSOM_DOUBT_K * (min(self.end, SECTIONS - self.start) <= _TRANSOM_SECTIONS)
-        return abs(self.delta_k) / math.hypot(self.spread_k, doubt_k)
+    surprise: float = 0  # in the model's spreads
+    score: float = 0  # the same with the doubts above added, which is what the threshold applies to
 
 
 class Survey(NamedTuple):
@@ -95,11 +78,28 @@ def survey(model: HullModel, readings: Sequence[Reading]) -> list[Survey]:
         curve_k = np.interp(np.arange(SECTIONS), CURVE_SPANS[:, 0], expected_k[end : end + len(CURVE_SPANS)])
         start = end + len(CURVE_SPANS)
         end = start + len(spans)
-        deltas_k, spreads_k = means_k - expected_k[start:end], spread_k[start:end]
-        deviations = map(Deviation, *spans.T.tolist(), deltas_k.tolist(), spreads_k.tolist())
-        extremes = {(span.delta_k > 0, span.like_engine): span for span in sorted(deviations, key=lambda d: d.score)}
-        surveys.append(Survey(tuple(extremes.values()), curve_k.astype(np.float32)))
+        ranked = _extremes(spans, means_k - expected_k[start:end], spread_k[start:end]).tolist()
+        extremes = tuple(Deviation(int(first), int(last), *rest) for first, last, *rest in ranked if last)
+        surveys.append(Survey(extremes, curve_k.astype(np.float32)))
     return surveys
+
+
+@njit(cache=True, nogil=True)
+def _extremes(spans: Array, deltas_k: Floats, spreads_k: Floats) -> Array:
+    """The fields of a Deviation for each of the three kinds of span; zeros where there is none."""
+    best = np.zeros((3, 5))
+    for index in range(len(spans)):
+        start, end, delta_k, spread_k = spans[index, 0], spans[index, 1], deltas_k[index], spreads_k[index]
+        kind, doubt_k = int(delta_k > 0), 0.0
+        if end - start > ENGINE_SECTIONS:
+            kind, doubt_k = (2, _ENGINE_DOUBT_K) if delta_k > 0 else (0, _TANK_DOUBT_K)
+        elif min(end, SECTIONS - start) <= _TRANSOM_SECTIONS:
+            doubt_k = _TRANSOM_DOUBT_K
+        score = abs(delta_k) / np.hypot(spread_k, doubt_k)
+        row = best[kind]
+        if score > row[4]:
+            row[0], row[1], row[2], row[3], row[4] = start, end, delta_k, abs(delta_k) / spread_k, score
+    return best
 
 
 def _hide(reading: Reading, zone: Deviation) -> Reading:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -22,17 +23,17 @@ class Outline:
 
     @property
     def pixels_per_sample(self) -> float:
-        return math.hypot(*self.to_frame[:, 0])
+        return math.hypot(self.to_frame[0, 0], self.to_frame[1, 0])
 
     @property
     def tilt_deg(self) -> float:
         return abs(math.degrees(math.asin(self.to_frame[1, 0] / self.pixels_per_sample)))
 
-    @property
+    @cached_property
     def thickness(self) -> Array:
-        return np.asarray(self.inside.sum(axis=0))
+        return np.asarray(cv2.reduce(self.inside.view(np.uint8), 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[0])
 
-    @property
+    @cached_property
     def bottom(self) -> Array:
         """The row just below each column's lowest sample; meaningless for an empty column."""
         return np.asarray(len(self.inside) - self.inside[::-1].argmax(axis=0))
@@ -67,7 +68,9 @@ def level(box: Box, mask: Mask) -> Outline:
 
 def middle_value(values: Array, share: float = 0.5) -> float:
     """A quantile without interpolation, at a tenth of NumPy's cost on small arrays."""
-    return float(np.sort(values, axis=None)[int(share * values.size)])
+    ranked = values.flatten()
+    ranked.sort()
+    return float(ranked[int(share * values.size)])
 
 
 def _turn(box: Box, pixels: Array, angle: float) -> Outline:
@@ -75,10 +78,11 @@ def _turn(box: Box, pixels: Array, angle: float) -> Outline:
     cos, sin = math.cos(angle), math.sin(angle)
     columns = int((box.w * abs(cos) + box.h * abs(sin)) / step) + 2 * _MARGIN
     rows = int((box.w * abs(sin) + box.h * abs(cos)) / step) + 2 * _MARGIN
-    turn = step * np.array([[cos, -sin], [sin, cos]])
-    origin = np.array([box.w // 2, box.h // 2]) - turn @ (columns // 2, rows // 2)
-    inside = _warp(pixels, np.column_stack([turn, origin]), (rows, columns), cv2.BORDER_CONSTANT)
-    return Outline(inside.view(np.bool_), np.column_stack([turn, origin + box[:2]]))
+    dx, dy = step * cos, step * sin
+    x = box.w // 2 - dx * (columns // 2) + dy * (rows // 2)
+    y = box.h // 2 - dy * (columns // 2) - dx * (rows // 2)
+    inside = _warp(pixels, np.array([[dx, -dy, x], [dy, dx, y]]), (rows, columns), cv2.BORDER_CONSTANT)
+    return Outline(inside.view(np.bool_), np.array([[dx, -dy, x + box.x], [dy, dx, y + box.y]]))
 
 
 def _warp(image: Array, matrix: Array, shape: tuple[int, ...], border: int) -> Array:

@@ -20,9 +20,9 @@ def join(first: Target, second: Target) -> Target:
 
 
 def are_near(first: Box, second: Box) -> bool:
-    whole = first.union(second)
-    length = max(whole.w, whole.h)
-    gap_x, gap_y = whole.w - first.w - second.w, whole.h - first.h - second.h
+    gap_x = max(first.x - second.x - second.w, second.x - first.x - first.w)
+    gap_y = max(first.y - second.y - second.h, second.y - first.y - first.h)
+    length = max(first.w + second.w + gap_x, first.h + second.h + gap_y)
     return length >= _MIN_LENGTH_PX and max(gap_x, gap_y) <= _MAX_GAP * length
 
 
@@ -39,7 +39,7 @@ def is_cut(joined: Target) -> bool:
         return False
 
     depth = middle_value(thickness[columns], 0.3)
-    inset = round(depth / 3)  # the network rounds corners
+    inset = round(depth / 5)  # the network rounds corners
     if min(len(before), len(after)) <= 2 * inset or len(columns) < 4 * depth:
         return False
     waterline = middle_value(bottom[columns])

@@ -73,7 +73,7 @@ class Tracker:
         for track in self._tracks:
             track.centre += track.velocity * step_s
 
-        jerk = self._find_jerk(targets, frame.counts.shape[1])
+        jerk = self._find_jerk(frame, targets)
         for track in self._tracks:
             track.centre += jerk
         targets, mended = self._mend(targets)
@@ -113,9 +113,11 @@ class Tracker:
         doubtful = np.array([not t.established for t in tracks])[:, None]
         return np.asarray(np.minimum(distance + 0.5 * reshaping + 0.3 * other_class + 0.2 * doubtful, _NO_MATCH))
 
-    def _find_jerk(self, targets: Sequence[Target], width: int) -> complex:
+    def _find_jerk(self, frame: Frame, targets: Sequence[Target]) -> complex:
         """A sudden turn of the camera: the one shift that lays most tracks on targets, if it beats none."""
-        tracks = [track for track in self._tracks if track.established]
+        height, width = frame.counts.shape
+        in_view = (track for track in self._tracks if 0 < track.centre.real < width and 0 < track.centre.imag < height)
+        tracks = [track for track in in_view if track.established]
         if not tracks or not targets or self._costs(tracks, targets).min(axis=1).mean() < 0.3:
             return 0
         anchors = sorted(tracks, key=lambda track: (-track.seen_s, -abs(track.size)))[:3]
@@ -125,7 +127,7 @@ class Tracker:
             alike = sorted((abs(_size(box) - anchor.size), box) for box in near)[:4]
             shifts += [_centre(box) - anchor.centre for unlike, box in alike if unlike < 0.2 * abs(anchor.size) + 3]
         misfit = self._costs(tracks, targets, np.reshape(shifts, (-1, 1, 1))).min(axis=2).sum(axis=1)
-        misfit[1:] += 0.6 + 0.5 * np.abs(shifts[1:]) / (_MAX_JERK * width)
+        misfit[1:] += 0.3 + 0.3 * len(tracks) + 0.5 * np.abs(shifts[1:]) / (_MAX_JERK * width)
         return shifts[int(misfit.argmin())]
 
     def _mend(self, targets: Sequence[Target]) -> tuple[list[Target], set[int]]:

@@ -44,7 +44,7 @@ class Thresholded:
         for sign in (1, -1):
             flagged = sign * (measured_k - predicted_k) > self._threshold_k
             ends = np.flatnonzero(np.diff(flagged, prepend=False, append=False)).reshape(-1, 2)
-            zones += [Deviation(start, end, sign, 1) for start, end in ends]
+            zones += [Deviation(start, end, sign) for start, end in ends]
         return Verdict(tuple(zones), predicted_k)
 
 
@@ -87,15 +87,17 @@ def _compare() -> None:
     cases = {
         "±5 K, 8 %": (hot_and_cold(_HULLS), 8),
         "above engine, 8 %": (fires_k, 8),
-        "+10 K, 25 %": ([10.0] * _HULLS, 25),
-        "+20 K, 25 %": ([20.0] * _HULLS, 25),
-        "−10 K, 50 %": ([-10.0] * _HULLS, 50),
+        "+10 K, 25 %": ([10.0] * (_HULLS // 5), 25),
+        "+20 K, 25 %": ([20.0] * (_HULLS // 5), 25),
+        "−10 K, 50 %": ([-10.0] * (_HULLS // 5), 50),
     }
     print(f"{_HULLS} simulated hulls of the conduction model. Zones: share flagged / share of those with IoU ≥ 0.5")
     print(f"{'':18}    R²  within  MAE K RMSE K  false alarms" + "".join(f"{case:>19}" for case in cases))
     for name, judge in methods.items():
         fit = score_normal(judge, hulls)
-        zones = [score_zones(judge, hulls, *case) for case in cases.values()]
+        zones = [
+            score_zones(judge, hulls[: len(deltas_k)], deltas_k, sections) for deltas_k, sections in cases.values()
+        ]
         print(
             f"{name:18}{fit.r2:6.3f}{fit.r2_within:8.3f}{fit.mae_k:7.2f}{fit.rmse_k:7.2f}{fit.false_alarms:14.2%}"
             + "".join(f"{f'{zone.flagged:.1%} / {zone.placed:.1%}':>19}" for zone in zones)

@@ -1,0 +1,92 @@
+"""Passing vessels through the whole pipeline, with the network's own masks: false alerts, and how soon a zone is sent.
+
+The full run is `python -m thermwatch.tools.bench.passages --vessels 300 --zones 100`.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median
+
+import click
+import numpy as np
+from tqdm import tqdm
+
+from ...datasets.hull_scoring import ZONE_K, ZONE_SECTIONS
+from ...datasets.simulator.passage import HullZone, Passage
+from ...runtime.alerts import KINDS, Alert, sentences
+from ...runtime.pipeline import Pipeline
+
+SIZE_WH, FPS, SECONDS = (384, 288), 5.0, 10.0
+_ZONE_FROM_S, _ZONE_SECONDS = 3.0, 7.0
+_DEADLINE_S = 2.0
+_BYTES_PER_S = 480  # 4800 baud
+
+
+@dataclass(frozen=True)
+class Watched:
+    alerts: list[Alert]  # about temperature, as raised
+    judged: float  # the share of frames in which a hull was
+
+
+def watch(passage: Passage) -> Watched:
+    with Pipeline(threads=1) as pipeline:
+        results = [pipeline.process(scene.frame) for scene in passage.scenes(FPS)]
+    raised = [alert for result in results for alert in result.alerts if alert.state == "raised"]
+    judged = np.mean([any(target.hull != "not_judged" for target in result.targets) for result in results])
+    return Watched([alert for alert in raised if KINDS[alert.kind].subject == "temperature"], float(judged))
+
+
+def zone_outcome(seed: int) -> tuple[str, float]:
+    """What became of a zone that appears at once, and the seconds until its alert's last byte on an idle line."""
+    length = ZONE_SECTIONS / 100
+    centre = np.random.default_rng(seed).uniform(length / 2, 1 - length / 2)
+    zone = HullZone(ZONE_K * (-1) ** seed, centre, length, _ZONE_FROM_S)
+    passage = Passage(seed, SIZE_WH, _ZONE_SECONDS, zone, harsh=True)
+    watched = watch(passage)
+    if len(watched.alerts) != 1:
+        return ("several alerts" if watched.alerts else "missed" if watched.judged > 0.5 else "not judged"), math.inf
+    (alert,) = watched.alerts
+    left, right = sorted(passage.column(alert.time_s, centre + side * length / 2) for side in (-1, 1))
+    there = alert.box and alert.box.x < right and alert.box.x + alert.box.w > left
+    if not there or alert.time_s < zone.start_s or alert.kind != ("hot_zone" if zone.delta_k > 0 else "cold_zone"):
+        return "wrong alert", math.inf
+    delay_s = alert.time_s - zone.start_s + sum(len(line) + 2 for line in sentences(alert)) / _BYTES_PER_S
+    return ("once, in time" if delay_s <= _DEADLINE_S else "once, late"), delay_s
+
+
+def _seeds(first: int, count: int, name: str) -> Iterator[int]:
+    return iter(tqdm(range(first, first + count), name, leave=False, disable=None))
+
+
+def run(vessels: int = 15, zones: int = 10, first_seed: int = 0) -> None:
+    print(f"Simulated passages at {SIZE_WH[0]}x{SIZE_WH[1]} and {FPS:g} fps, with default settings")
+    normal = {s: watch(Passage(s, SIZE_WH, SECONDS, harsh=True)) for s in _seeds(first_seed, vessels, "Normal")}
+    if normal:
+        false = [f"seed {seed}: {alert.text}" for seed, watched in normal.items() for alert in watched.alerts]
+        judged = np.mean([watched.judged for watched in normal.values()])
+        print(
+            f"{vessels} normal vessels, {SECONDS:g} s each: {len(false)} temperature alerts; judged in {judged:.1%} of frames"
+        )
+        print(*(f"  {line}\n" for line in false), sep="", end="")
+    outcomes = [zone_outcome(seed) for seed in _seeds(first_seed, zones, "Zones")]
+    for name, some in (("Hot", outcomes[first_seed % 2 :: 2]), ("Cold", outcomes[1 - first_seed % 2 :: 2])):
+        if some:
+            counts = "; ".join(f"{count} {what}" for what, count in Counter(what for what, _ in some).most_common())
+            delay_s = median(delay_s for _, delay_s in some)
+            print(
+                f"{name} zones of {ZONE_K:g} K over {ZONE_SECTIONS} %: {counts}. Median {delay_s:.2f} s to the last byte"
+            )
+
+
+@click.command()
+@click.option("--vessels", type=click.IntRange(0), default=300, help="Normal vessels.")
+@click.option("--zones", type=click.IntRange(0), default=100, help="Vessels with a zone, hot and cold by turns.")
+@click.option("--first-seed", type=click.IntRange(0), default=0)
+def _main(vessels: int, zones: int, first_seed: int) -> None:
+    run(vessels, zones, first_seed)
+
+
+if __name__ == "__main__":
+    _main()
