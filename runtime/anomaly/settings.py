@@ -2,22 +2,14 @@
 
 from typing import Annotated
 
-import msgspec
+from msgspec import Meta, Struct
+
+_Celsius = Annotated[float, Meta(ge=40, le=2000)]
 
 
-class AnomalySettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    hull_model: Annotated[
-        str | None, msgspec.Meta(min_length=1, description="A model from fit-hull; the bundled one if unset.")
-    ] = None
-    min_zone_k: Annotated[
-        float, msgspec.Meta(ge=0, le=500, description="A hot or cold zone weaker than this is not reported.")
-    ] = 2.5
-    over_temperature_c: Annotated[
-        float, msgspec.Meta(ge=40, le=2000, description="From here on, a place that is not a funnel is an alarm.")
-    ] = 130.0
-    flame_c: Annotated[
-        float, msgspec.Meta(ge=40, le=2000, description="From here on, even a place like a funnel is an alarm.")
-    ] = 350.0
-    rising_k: Annotated[
-        float, msgspec.Meta(ge=1, le=500, description="How much a part of a target must gain, steadily, to be rising.")
-    ] = 8.0
+class AnomalySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    hull_model: Annotated[str, Meta(pattern=r"\A[^\x00]+\Z", description="the path of a file")] | None = None
+    min_zone_k: Annotated[float, Meta(ge=0, le=500)] = 2.5  # a weaker hot or cold zone is not reported
+    over_temperature_c: _Celsius = 130.0  # below the 140 °C or so at which small cameras saturate
+    flame_c: _Celsius = 350.0  # from here on, even a place like a funnel alarms
+    rising_k: Annotated[float, Meta(ge=1, le=500)] = 8.0  # what a part of a target must gain, steadily
