@@ -1,0 +1,46 @@
+"""Headless Chromium. Retake the manual's screenshot with: python -m tests.runtime.web.browser docs/live-view.png"""
+
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+
+from playwright.sync_api import sync_playwright
+
+from tests.runtime.rig import FakeCamera, eventually, watching
+from thermwatch.runtime.web.live import LiveRun
+from thermwatch.runtime.web.server import WebServer
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+
+
+def _photograph_the_demo(path):
+    from thermwatch.datasets.simulator import DEMO_FPS, demo_frames
+
+    frames = list(demo_frames())
+    there_and_back = frames + frames[-2 : -len(frames) // 4 : -1] + frames[-len(frames) // 4 :]
+    camera = FakeCamera(lambda index: replace(there_and_back[min(index, len(there_and_back) - 1)]), DEMO_FPS)
+    camera.source.name = "Simulated camera"
+    with (
+        tempfile.TemporaryDirectory() as out,
+        chromium() as browser,
+        watching(camera.source, out=out) as watch,
+        WebServer(LiveRun(watch), "127.0.0.1:0", None) as server,
+    ):
+        page = browser.new_page(viewport={"width": 1180, "height": 780})
+        page.goto(server.url)
+        eventually(lambda: any(alert.kind == "hot_zone" for alert in watch.dispatcher.listed()), 60)
+        time.sleep(2)
+        page.screenshot(path=path)
+
+
+if __name__ == "__main__":
+    _photograph_the_demo(sys.argv[1])
