@@ -5,7 +5,6 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ...engines.errors import InputError
@@ -16,7 +15,7 @@ from .pixels import MAX_PIXELS
 
 MAX_BAD_SHARE = 0.02
 _VERSION = 1
-_CV_DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
+_LIMITS = {"uint8": (0.5, 0.0, 255.0), "uint16": (0.5, 0.0, 65535.0), "float32": (0.0, -1e30, 1e30)}  # rounding, range
 
 
 class Correction:
@@ -33,10 +32,11 @@ class Correction:
             raise InputError(
                 f"The correction is for {made_for} frames, not {given}. Run calibrate-camera for this one."
             )
-        counts = cv2.multiply(frame.raw_counts, self.gain, dtype=cv2.CV_32F)
-        counts = cv2.add(counts, self.offset, dtype=_CV_DEPTHS[self.depth])
-        neighbours = np.sort(counts.ravel()[self._neighbours_at], axis=1)
-        counts.ravel()[self._bad_at] = neighbours[:, 4]
+        from .correction_kernel import correct  # Numba is slow to import, and most sources have no correction
+
+        counts = np.empty(self.gain.shape, self.depth)
+        tables = self.gain.ravel(), self.offset.ravel(), self._bad_at, self._neighbours_at
+        correct(frame.raw_counts.ravel(), *tables, *_LIMITS[self.depth], counts.ravel())
         return replace(frame, counts=counts, correction=self, uncorrected=frame.raw_counts)
 
     def save(self, path: Path) -> None:
@@ -55,7 +55,7 @@ def load_correction(path: Path) -> Correction:
                 raise InputError(f"{path} was made by another version of thermwatch. Run calibrate-camera again.")
             gain, offset = (np.ascontiguousarray(stored[name], np.float32) for name in ("gain", "offset"))
             bad, depth = stored["bad"].astype(bool), str(stored["depth"])
-        sound = gain.ndim == 2 and gain.shape == offset.shape == bad.shape and depth in _CV_DEPTHS
+        sound = gain.ndim == 2 and gain.shape == offset.shape == bad.shape and depth in _LIMITS
         if not (sound and (gain > 0).all() and np.isfinite(gain + offset).all() and bad.mean() <= MAX_BAD_SHARE):
             raise ValueError
     except FileNotFoundError:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...engines.errors import InputError
 from ..frame import Frame
-from . import flir, pictures, stacks, video
+from . import containers, flir, pictures, stacks, video
 from .jpeg import read_jpeg
 from .source import Source
 
@@ -35,7 +35,7 @@ def open_file(path: Path) -> Source:
         return stacks.open_tiff(path)
     if start.startswith(stacks.NUMPY_SIGNATURE):
         return stacks.open_numpy(path)
-    if video.SIGNATURE.match(start) or pictures.SIGNATURE.match(start):
+    if containers.SIGNATURE.match(start) or pictures.SIGNATURE.match(start):
         return video.open_video(path)
     raise InputError(f"{path} is not an image or a video. Give PNG, TIFF, JPEG, NumPy, FLIR or ordinary video files.")
 

@@ -169,14 +169,14 @@ def _counts(name: object, file: BinaryIO, offset: int, length: int) -> Array:
         # Most models write the PNG's samples in the wrong byte order and a few in the right one. The wrong reading
         # makes the noisy low byte the high one, so it is by far the rougher.
         return min(counts.byteswap(), counts, key=lambda reading: np.abs(np.diff(reading.astype(np.int32))).sum())
-    if length - _PIXELS_AT >= 2 * width * height:
-        pixels = np.frombuffer(_read(file, offset + _PIXELS_AT, 2 * width * height), f"{order}u2")
-        return pixels.reshape(height, width).astype(np.uint16)
     if head[_PIXELS_AT:].startswith(b"\xff\xd8\xff"):
         raise InputError(
             f"{name} is a FLIR CSQ, whose JPEG-LS frames cannot be read here, and it holds no other picture. "
             "Export it as SEQ or 16-bit TIFF with FLIR's software."
         )
+    if length - _PIXELS_AT >= 2 * width * height:
+        pixels = np.frombuffer(_read(file, offset + _PIXELS_AT, 2 * width * height), f"{order}u2")
+        return pixels.reshape(height, width).astype(np.uint16)
     raise _damaged(name, "its image is cut short")
 
 

@@ -25,20 +25,23 @@ class PlanckCurve:
     o: float
 
     def signal(self, kelvin: Array | float) -> Array:
-        hottest_k = min(_HOTTEST_K, 0.99 * self.b / math.log(self.f)) if self.f > 1 else _HOTTEST_K  # short of its pole
-        within = np.clip(np.asarray(kelvin, np.float64), _COLDEST_K, hottest_k)
+        within = np.clip(np.asarray(kelvin, np.float64), _COLDEST_K, self._hottest_k)
         return np.asarray(self.r1 / (self.r2 * (np.exp(self.b / within) - self.f)) - self.o)
 
     def kelvin(self, signal: Array) -> Floats:
         """A signal that no temperature gives, such as a dead pixel's, reads as the nearer end of the curve."""
-        radiance = np.clip(signal + self.o, 1e-12, max(1e-12, self.signal(_HOTTEST_K) + self.o))
-        return np.asarray(self.b / np.log(self.r1 / (self.r2 * radiance) + self.f), np.float32)
+        growth = self.r1 / (self.r2 * np.maximum(signal + self.o, 1e-100)) + self.f
+        within = np.clip(growth, math.exp(self.b / self._hottest_k), math.exp(self.b / _COLDEST_K))
+        return np.asarray(self.b / np.log(within), np.float32)
 
     @property
     def plausible(self) -> bool:
-        return (
-            0 < self.r1 < 1e12 and 1e-9 < self.r2 < 1e6 and 500 < self.b < 1e4 and 0 < self.f < 3 and abs(self.o) < 1e7
-        )
+        scaled = self.r2 > 1e-9 and 1e3 < self.r1 / self.r2 < 1e12
+        return scaled and 500 < self.b < 1e4 and 0 < self.f < 3 and abs(self.o) < 1e7
+
+    @property
+    def _hottest_k(self) -> float:
+        return min(_HOTTEST_K, 0.99 * self.b / math.log(self.f)) if self.f > 1 else _HOTTEST_K  # short of its pole
 
 
 # Planck's law at 10 micrometres, for cameras that report apparent temperature and keep their own curve to themselves.

@@ -1,6 +1,7 @@
 """Network streams and GStreamer pipelines."""
 
 import re
+import time
 
 import cv2
 
@@ -10,6 +11,8 @@ from .pixels import frame_from_pixels
 from .video import keep_depth
 
 _SCHEMES = ("rtsp", "rtsps", "rtp", "udp", "tcp", "http", "https")
+_LONGEST_BACKLOG = 200
+_WAITED_S = 0.008
 _NEWEST_ONLY_SINK = " ! appsink drop=true max-buffers=1 sync=false"
 
 
@@ -23,7 +26,7 @@ def names_pipeline(text: str) -> bool:
 
 def without_secrets(text: str) -> str:
     """For messages and journals. Cameras take a password before the host, in the query or as a property."""
-    text = re.sub(r"://[^!]*@" if names_pipeline(text) else r"://.*@", "://", text)
+    text = re.sub(r"://\S*@" if names_pipeline(text) else r"://.*@", "://", text)
     return re.sub(r"(?i)(pass\w*|pwd?|token|key|auth\w*)=(\"[^\"]*\"|[^&\s]*)", r"\1=***", text)
 
 
@@ -55,6 +58,7 @@ def connect_stream(name: str, address: str, backend: int) -> Connection:
             raise CameraAwayError("it cannot be opened. Check the camera, its address and its password")
         if backend == cv2.CAP_FFMPEG:
             keep_depth(name, capture)
+            _skip_backlog(capture)
         while True:
             delivered, pixels = capture.read()
             if not delivered:
@@ -62,3 +66,11 @@ def connect_stream(name: str, address: str, backend: int) -> Connection:
             yield frame_from_pixels(name, pixels, bgr=True)
     finally:
         capture.release()
+
+
+def _skip_backlog(capture: cv2.VideoCapture) -> None:
+    """FFmpeg keeps the second or so that it studied while opening. A frame that had to be waited for is past that."""
+    for _ in range(_LONGEST_BACKLOG):
+        idle_s = time.monotonic() - time.thread_time()
+        if not capture.grab() or time.monotonic() - time.thread_time() - idle_s > _WAITED_S:
+            return

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,19 +10,13 @@ import cv2
 
 from ...engines.errors import InputError
 from ..frame import Frame
+from .containers import cut_short
 from .pixels import check_size, frame_from_pixels
 from .source import Source
 
-# Only these reach FFmpeg, which would otherwise draw a text file as video or follow a playlist.
-SIGNATURE = re.compile(
-    rb"....(ftyp|moov|mdat|wide|free)|RIFF....AVI |\x1a\x45\xdf\xa3"  # MP4 and MOV, AVI, Matroska
-    rb"|(....)?G.{187}(....)?G.{187}(....)?G|\x00\x00\x00?\x01"  # MPEG transport and program streams, bare H.264
-    rb"|\x30\x26\xb2\x75|FLV\x01|OggS|YUV4MPEG2|GIF8",  # WMV and the rest
-    re.DOTALL,
-)
 _DEEP_GREY = {b"Y1\x00\x10", b"Y1\x00\x0e", b"Y1\x00\x0c", b"Y1\x00\x0a"}  # FFmpeg's gray16le to gray10le
 _ASSUMED_FPS = 25.0
-_MAX_FAILED_READS = 100
+_MAX_FAILED_READS = 10_000
 
 _log = logging.getLogger(__name__)
 
@@ -49,25 +42,31 @@ def keep_depth(name: object, capture: cv2.VideoCapture) -> None:
 def open_video(path: Path) -> Source:
     # By descriptor, since FFmpeg reads % and : in a name as its own syntax, and OpenCV takes only UTF-8 names.
     with path.open("rb") as file:
+        truncated = cut_short(file)
+        os.lseek(file.fileno(), 0, os.SEEK_SET)
         capture = cv2.VideoCapture(f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG)
     if not capture.isOpened():
         raise InputError(
-            f"{path} is a video that cannot be decoded. An MP4 or MOV cut short has lost the index at its end: "
-            "copy it again, or rebuild the index with a tool such as untrunc."
+            f"{path} is truncated and has lost its index, without which no frame can be decoded. "
+            "Copy it again, or rebuild the index with a tool such as untrunc."
+            if truncated
+            else f"{path} has no video that can be decoded. Copy it again, or convert it to H.264."
         )
     keep_depth(path, capture)
     fps, promised = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
     fps = fps if 0 < fps <= 1000 else _ASSUMED_FPS
     frame_count = int(promised) if 0 < promised < 2**31 else None
-    frames = _frames(path, capture, fps, frame_count)
+    frames = _frames(path, capture, fps, frame_count, truncated)
     return Source(frames, name=str(path), kind="video", frame_count=frame_count, fps=fps)
 
 
-def _frames(path: Path, capture: cv2.VideoCapture, fps: float, promised: int | None) -> Iterator[Frame]:
+def _frames(
+    path: Path, capture: cv2.VideoCapture, fps: float, promised: int | None, truncated: bool
+) -> Iterator[Frame]:
     count, failures, damaged, time_s = 0, 0, False, -1 / fps
     try:
         # A failed read is the end or a damaged stretch, and only reading on tells which.
-        while failures < _MAX_FAILED_READS:
+        while failures < min(100 + max(0, (promised or 0) - count), _MAX_FAILED_READS):
             decoded, pixels = capture.read()
             if not decoded:
                 failures += 1
@@ -82,7 +81,11 @@ def _frames(path: Path, capture: cv2.VideoCapture, fps: float, promised: int | N
     if not count:
         raise InputError(f"{path} is a video with no frame that can be decoded. Copy it again, or convert it to H.264.")
     # Some containers only estimate their count from the duration, so the time must fall short too.
-    if promised and count < promised and time_s * fps + 1.5 < promised:
-        _log.warning("%s is truncated or damaged: only %d of its %d frames could be read.", path, count, promised)
+    short = promised and count < promised and time_s * fps + 1.5 < promised
+    read = f"{count} of {promised} frames" if short else f"{count} frames"
+    if truncated:
+        _log.warning("%s is truncated, and was read as far as it goes: %s.", path, read)
     elif damaged:
-        _log.warning("%s is damaged: some frames could not be decoded and were left out.", path)
+        _log.warning("%s is damaged, and only what could be decoded was read: %s.", path, read)
+    elif short:
+        _log.warning("%s gave %s: it was trimmed, its sound runs longer, or it is damaged.", path, read)

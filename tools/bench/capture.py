@@ -1,0 +1,70 @@
+"""What capture costs: CPU time for a live frame, and memory over a long recording. The frames are made-up noise."""
+
+import itertools
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from ...runtime.arrays import Array
+from ...runtime.capture import CaptureSettings, Recorder, open_source
+from ...runtime.capture.correction import Correction
+from ...runtime.capture.live import Connection, LiveSource
+from ...runtime.capture.profiles import load_profile
+from ...runtime.capture.thermometry import Thermometry
+from ...runtime.frame import Frame
+from ...runtime.preparation import prepare
+
+_SIZE_HW = (512, 640)
+_FPS = 60
+_CLIP_FRAMES = 300  # ten seconds at 30 a second
+
+
+def _live_cpu_ms(buffers: Array, finish: Callable[[Frame], Frame]) -> float:
+    """Every thread's time, from the copy out of a driver's buffer to the network's input. Best of five seconds."""
+
+    def connect() -> Connection:
+        profile = load_profile("boson")
+        for buffer in itertools.cycle(buffers):
+            time.sleep(1 / _FPS)
+            yield profile.unpack("camera", buffer.copy())[0]
+
+    marks_s = []
+    with LiveSource(connect, finish, name="camera", kind="camera") as source:
+        for frame in itertools.islice(source, 5 * _FPS + 1):
+            prepare(frame.counts)
+            if frame.index % _FPS == 0:
+                marks_s.append(time.process_time())
+    return float(np.diff(marks_s).min()) * 1000 / _FPS
+
+
+def _record_and_replay(buffers: Array, count: int) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        tracemalloc.start()
+        started_s = time.process_time()
+        with Recorder(Path(scratch)) as recorder:
+            for number in range(count):
+                recorder.write(Frame(buffers[number % len(buffers)], number / 30))
+        write_ms = (time.process_time() - started_s) * 1000 / count
+        kilobytes = sum(path.stat().st_size for path in recorder.folder.rglob("*.tif")) / count / 1000
+        for frame in open_source(scratch):
+            prepare(frame.counts)
+        peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+    return f"{write_ms:.1f} ms and {kilobytes:.0f} kB a frame to record; recording and replay peak at {peak_mb:.1f} MB"
+
+
+def run() -> None:
+    rng = np.random.default_rng(0)
+    buffers = rng.normal(29000, 5, (4, _SIZE_HW[0] + 2, _SIZE_HW[1])).astype(np.uint16)  # 50 mK, with telemetry rows
+    gain, offset = (rng.normal(mean, spread, _SIZE_HW).astype(np.float32) for mean, spread in ((1, 0.01), (0, 30)))
+    correction = Correction(gain, offset, rng.random(_SIZE_HW) < 0.001, "uint16")
+    thermometry = Thermometry("camera", CaptureSettings(kelvin_per_count=0.01))
+    print(f"CPU time to read and prepare a 640x512 16-bit frame at {_FPS} a second")
+    print(f"  as it comes       {_live_cpu_ms(buffers, thermometry):.2f} ms")
+    print(f"  with a correction {_live_cpu_ms(buffers, lambda frame: thermometry(correction(frame))):.2f} ms")
+    for count in (_CLIP_FRAMES, 10 * _CLIP_FRAMES):
+        print(f"{count:5} frames: {_record_and_replay(buffers[:, 2:], count)}")
