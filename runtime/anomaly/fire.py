@@ -117,4 +117,4 @@ def _is_funnel(spot: Box, area: int, vessel: Target) -> bool:
     own_columns = vessel.mask[:, max(0, spot.x - vessel.box.x) : spot.x + spot.w - vessel.box.x]
     middle = max(0, spot.y + spot.h // 2 - vessel.box.y)
     high_up = own_columns[middle:].sum() > 2 * own_columns[:middle].sum()
-    return area <= np.count_nonzero(vessel.mask) * _FUNNEL_SHARE * (1 if high_up else 0.3)
+    return area <= int(np.count_nonzero(vessel.mask)) * _FUNNEL_SHARE * (1 if high_up else 0.3)

@@ -50,7 +50,7 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     if not box.clear_of_edges(frame) or target.crossing or np.hypot(box.w, box.h) < MIN_LENGTH_PX:
         return None
     outline = level(box, target.mask)
-    length = np.count_nonzero(outline.thickness)
+    length = int(np.count_nonzero(outline.thickness))
     if length * outline.pixels_per_sample < MIN_LENGTH_PX:
         return None
     kelvin = radiometry.kelvin(outline.sample(frame.counts))

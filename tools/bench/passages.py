@@ -66,18 +66,14 @@ def run(vessels: int = 15, zones: int = 10, first_seed: int = 0) -> None:
     if normal:
         false = [f"seed {seed}: {alert.text}" for seed, watched in normal.items() for alert in watched.alerts]
         judged = np.mean([watched.judged for watched in normal.values()])
-        print(
-            f"{vessels} normal vessels, {SECONDS:g} s each: {len(false)} temperature alerts; judged in {judged:.1%} of frames"
-        )
-        print(*(f"  {line}\n" for line in false), sep="", end="")
+        heading = f"{vessels} normal vessels, {SECONDS:g} s each, judged in {judged:.1%} of frames"
+        print(f"{heading}: {len(false)} temperature alerts", *false, sep="\n  ")
     outcomes = [zone_outcome(seed) for seed in _seeds(first_seed, zones, "Zones")]
     for name, some in (("Hot", outcomes[first_seed % 2 :: 2]), ("Cold", outcomes[1 - first_seed % 2 :: 2])):
         if some:
             counts = "; ".join(f"{count} {what}" for what, count in Counter(what for what, _ in some).most_common())
             delay_s = median(delay_s for _, delay_s in some)
-            print(
-                f"{name} zones of {ZONE_K:g} K over {ZONE_SECTIONS} %: {counts}. Median {delay_s:.2f} s to the last byte"
-            )
+            print(f"{name} zones of {ZONE_K:g} K over {ZONE_SECTIONS} %: {counts}. Median {delay_s:.2f} s to the wire")
 
 
 @click.command()
