@@ -233,6 +233,8 @@ class SerialLink:
             self._heartbeat_at_s, self._said_well = now + protocol.heartbeat_s, well
             outbox.replace(Lane.HEARTBEAT, protocol.heartbeat(well=well))
         reconnected = openings > self._openings_told
+        if reconnected:
+            protocol.reconnected()
         if reconnected or (now >= self._repeat_at_s and outbox.idle(Lane.REPEAT)):
             self._repeat_at_s, self._openings_told = now + protocol.repeat_s, openings
             outbox.replace(Lane.REPEAT, protocol.repeat(everything=reconnected, well=well))

@@ -42,12 +42,17 @@ class Protocol(ABC):
         """Say again what is active. A listener that may have missed something also gets what ended unacknowledged."""
         last_round, self._last_round = self._last_round, self.told.by_id
         for alert in self.told.by_urgency():
-            if alert.priority is Priority.CAUTION or self.told.by_id.get(alert.id) is not alert:
-                continue  # never repeated, or overtaken by a change
+            changed_lately = last_round.get(alert.id) is not alert or self.told.by_id.get(alert.id) is not alert
+            if alert.priority is Priority.CAUTION or changed_lately:
+                continue
             if everything:
                 yield from self.announce(alert)
-            elif alert.active and last_round.get(alert.id) is alert:  # else it has only just been said
+            elif alert.active:
                 yield from self.remind(alert)
+
+    def reconnected(self) -> None:
+        """Whatever was said until now may not have been heard."""
+        self._last_round = self.told.by_id
 
     def remind(self, alert: Alert) -> Pieces:
         return self.announce(alert)

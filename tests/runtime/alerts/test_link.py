@@ -105,7 +105,7 @@ def test_nothing_raised_in_a_minutes_outage_is_lost(cable, protocol, outage):
     else:
         texts = [m.text for m in dialect.MAVLink(None).parse_buffer(wire) if m.get_type() == "STATUSTEXT"]
     assert len(rig.journal) == 48
-    assert {alert.text for alert in rig.journal} <= set(texts)
+    assert sorted(filter(None, texts)) == sorted(alert.text for alert in rig.journal)
     # Only the piece that was already on its way goes before the alarms.
     assert {f"HOT HULL T{track:02d}" for track in range(1, 13)} <= set([text for text in texts if text][:13])
     assert not faults(rig.link)
@@ -124,7 +124,7 @@ def test_a_far_end_that_stops_reading_gets_whole_sentences_later(cable):
 
 def test_a_new_listener_is_told_what_is_outstanding(cable):
     rig = Rig(cable)
-    rig.play(7, [seen()])
+    rig.play(6, [seen()])
     cable.unplug()
     rig.play(1, [seen()])
     cable.plug()
