@@ -29,5 +29,7 @@ class StopSignals:
     def _receive(self, *_: object) -> None:
         if not self.received:
             self.received = True
-            threading.Timer(_LAST_RESORT_S, os._exit, (0,)).start()
+            last_resort = threading.Timer(_LAST_RESORT_S, os._exit, (0,))
+            last_resort.daemon = True
+            last_resort.start()
         self.on_stop()

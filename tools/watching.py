@@ -17,9 +17,9 @@ def watch_sources(settings: Settings, signals: StopSignals) -> None:
             name: opened.enter_context(open_named(camera.source or "", **structs.asdict(camera.capture)))
             for name, camera in settings.each_camera.items()
         }
-        watch: Watch = Watch(settings, sources, lambda alerts: console.show(watch, alerts))
-        console = Console(settings.serial_link, watch.live)
-        opened.callback(lambda: console.close(0.2 if watch.live or watch.stopping else None))
+        watch = Watch(settings, sources, lambda alerts: console.show(alerts))
+        console: Console = Console(watch, settings.serial_link)
+        opened.callback(console.close)
         if settings.web:
             from ..runtime.web.live import LiveRun
             from ..runtime.web.server import WebServer
@@ -29,5 +29,5 @@ def watch_sources(settings: Settings, signals: StopSignals) -> None:
         signals.on_stop = watch.stop
         if signals.received:
             return
-        watch.run(lambda: console.tick(watch))
-        console.summarise(watch)
+        watch.run(console.tick)
+        console.summarise()

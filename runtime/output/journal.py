@@ -1,22 +1,25 @@
 """alerts.jsonl, which only ever grows."""
 
+import contextlib
 import fcntl
 import logging
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import FileIO
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from ...engines.errors import InputError
-from ...engines.files import sync_folder
+from ...engines.files import sync_folder, write_atomically
 from ..alerts import Alert
 
 log = logging.getLogger(__name__)
 
 JOURNAL_NAME = "alerts.jsonl"
+_BOOKMARK_NAME, _BOOKMARK_EVERY_BYTES = "bookmark.json", 1_000_000
 _MAX_WAITING = 20_000
 _LONGEST_LINE = 65_536
 
@@ -25,10 +28,21 @@ class Entry(Alert, frozen=True, kw_only=True):
     evidence: str | None = None  # its folder, from the journal's own
 
 
-def read_journal(folder: Path) -> Iterator[Entry]:
+class _Bookmark(msgspec.Struct):
+    """The alerts that were open at some length of the journal, so that a start need not read weeks of it."""
+
+    version: Literal[1]
+    offset: int
+    listed: list[Entry]
+
+
+def read_journal(folder: Path, offset: int = 0) -> Iterator[Entry]:
     """Skips what a power cut has torn."""
     decoder, unreadable = msgspec.json.Decoder(Entry), 0
     with (folder / JOURNAL_NAME).open("rb") as file:
+        if offset:
+            file.seek(offset)
+            file.readline(_LONGEST_LINE)
         while line := file.readline(_LONGEST_LINE):
             try:
                 if line := line.strip(b"\0\r\n "):
@@ -46,6 +60,7 @@ class Journal:
         self._path = folder / JOURNAL_NAME
         self._waiting: deque[bytes] = deque(maxlen=_MAX_WAITING)
         self._unwritten = b""
+        self._bookmarked = 0
         self._file: FileIO | None = None
 
     def open(self) -> FileIO:
@@ -66,6 +81,23 @@ class Journal:
                 raise
             self._file = file
         return self._file
+
+    def recall(self) -> tuple[list[Entry], Iterator[Entry]]:
+        """What was open at the bookmark, and the lines from a little before it. A line applied twice does no harm."""
+        folder, listed = self._path.parent, []
+        with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
+            bookmark = msgspec.json.decode((folder / _BOOKMARK_NAME).read_bytes(), type=_Bookmark)
+            if bookmark.offset <= self._path.stat().st_size:
+                self._bookmarked, listed = bookmark.offset, bookmark.listed
+            else:  # the journal has been archived and begun anew
+                (folder / _BOOKMARK_NAME).unlink()
+        return listed, read_journal(folder, max(0, self._bookmarked - _LONGEST_LINE))
+
+    def bookmark(self, listed: Callable[[], list[Entry]]) -> None:
+        size = os.fstat(self.open().fileno()).st_size
+        if size - self._bookmarked > _BOOKMARK_EVERY_BYTES:
+            write_atomically(self._path.with_name(_BOOKMARK_NAME), msgspec.json.encode(_Bookmark(1, size, listed())))
+            self._bookmarked = size
 
     def add(self, entries: Iterable[Entry]) -> None:
         self._waiting.extend([msgspec.json.encode(entry) + b"\n" for entry in entries])

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import shutil
+import time
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -16,6 +17,7 @@ EVIDENCE = "evidence"
 # The number gives the order, since the clock may step. Nothing without such a name is ever deleted.
 FOLDER_NAME = re.compile(r"(\d{6,})-\d{8}T\d{6}Z(-[\w-]+)?")
 _RESERVE_BYTES = 200e6  # left free for the journal and for alarms' evidence; on a small disk, a twentieth of it
+_LONGEST_PAUSE_S = 5.0
 _OPEN_SHARE = 0.1  # of the cap, for the folders being written, which cannot be dropped
 
 
@@ -41,6 +43,7 @@ class Storage:
         self._closed_bytes: dict[str, int] = {}
         self._numbers = itertools.count(1)
         self._told_of_dropping = False
+        self._sweep_at_s = 0.0
 
     def resume(self) -> None:
         """Number on from the folders of earlier runs."""
@@ -63,6 +66,13 @@ class Storage:
 
     def failed(self, error: Exception) -> None:
         self.fault.note(getattr(error, "strerror", None) or str(error))
+
+    def sweep_if_due(self) -> None:
+        """Among many thousands of files a sweep takes a while, and is then done less often."""
+        if time.monotonic() >= self._sweep_at_s:
+            started_s = time.thread_time()
+            self.sweep()
+            self._sweep_at_s = time.monotonic() + min(100 * (time.thread_time() - started_s), _LONGEST_PAUSE_S)
 
     def sweep(self) -> None:
         """Drop the oldest routine data, then contacts' evidence, then alarms', until the rest is within the cap."""

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from msgspec import structs
 
@@ -12,7 +13,7 @@ from ...engines.errors import InputError
 from ..alerts import KINDS, Alert, AlertBook, SerialLink
 from ..navigation import Navigation
 from ..output.evidence import save_evidence
-from ..output.journal import Entry, Journal, read_journal
+from ..output.journal import Entry, Journal
 from ..output.storage import Storage
 from ..result import Result
 from ..settings import Settings
@@ -20,7 +21,7 @@ from ..targets import Observation
 from ..threads import Job, Worker
 
 JOURNAL_WAIT_S = 0.5  # the longest that a failing disk can delay an alert
-RECENT_ENTRIES = 200
+_RECENT_ENTRIES = 50
 _DISK_HUNG_S = 10.0
 
 
@@ -35,7 +36,7 @@ class Dispatcher:
         self.link = SerialLink(
             settings.serial_link, live=live, navigation=self.navigation, on_acknowledge=self.acknowledge
         )
-        self.recent: deque[Entry] = deque(maxlen=RECENT_ENTRIES)
+        self.recent: deque[Entry] = deque(maxlen=_RECENT_ENTRIES)
         self._storage, self._live, self._show = storage, live, show
         self._journal = Journal(storage.root) if storage else None
         self._evidence: dict[int, str | None] = {}  # of the alerts in the book's list
@@ -55,8 +56,9 @@ class Dispatcher:
             self._journal.open()
             self._storage.resume()
             if self._live:
+                listed, lines = self._journal.recall()
                 with self.book.lock:
-                    self._publish(self.book.restore(self._recalled(read_journal(self._storage.root)), time.monotonic()))
+                    self._publish(self.book.restore(chain(listed, self._recalled(lines)), time.monotonic()))
         except OSError as error:
             if not self._live:
                 raise InputError(
@@ -94,14 +96,16 @@ class Dispatcher:
         return [self._entry(alert) for alert in self.book.listed]
 
     def health(self) -> list[Observation]:
-        """Called about once a second. It also retries what the disk refused, and keeps a live run within its cap."""
+        """Called twice a second. It also retries what the disk refused, and keeps a live run within its cap."""
         observations = self.link.health()
         if not (self._storage and self._journal):
             return observations
         if not self._journaller.waiting:
             self._journaller.submit(self._on_disk(self._journal.sync))
+            if self._live:
+                self._journaller.submit(self._on_disk(partial(self._journal.bookmark, self.listed)))
         if self._live and self._archivist.waiting < 4:
-            self._archivist.submit(self._on_disk(self._storage.sweep), wait=False)
+            self._archivist.submit(self._on_disk(self._storage.sweep_if_due), wait=False)
         if self._journaller.busy_s > _DISK_HUNG_S:
             self._storage.fault.note("the disk does not answer")
         dropped = self._storage.evidence_dropped.observation("evidence_dropped")

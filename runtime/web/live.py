@@ -33,7 +33,7 @@ class LiveRun:
         if watch.board.temp_c is not None:
             health.append(Reading(f"Computer at {watch.board.temp_c:.0f} °C"))
 
-        pressing = [Reading(alert.text, level) for alert in listed if alert.active and (level := level_of(alert))]
+        pressing = [Reading(alert.text, level) for alert in listed if (level := level_of(alert))]
         if pressing:
             status = pressing[0]
         elif any(scene.stale for scene in scenes):

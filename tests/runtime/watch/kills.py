@@ -18,7 +18,7 @@ def kill_runs(runs, folder):
     (folder / "busy.toml").write_text("[alerts]\ncontacts_per_minute = 600")
 
     def watching():
-        return len(port.heard(kind="heartbeat", state="watching"))
+        return sum('"state":"watching"' in line for line in port.lines())
 
     for run in range(runs + 1):  # one more, to show that the last kill was survived too
         started_s, before = time.monotonic(), watching()
@@ -30,6 +30,8 @@ def kill_runs(runs, folder):
                     eventually(lambda: watching() > before or process.poll() is not None, 300)  # noqa: B023
                     startup_s = time.monotonic() - started_s
                     time.sleep(chance.uniform(0.3, 2))
+                if run == runs:
+                    eventually(lambda: port.heard(kind="over_temperature"))
                 assert process.poll() is None, process.stdout.read()
             finally:
                 process.kill()
