@@ -76,5 +76,5 @@ def impatiently(source: "Source") -> Iterator["Frame"]:
         finally:
             timer.cancel()
         if frame is None:
-            raise InputError(f"{source.fault}.")
+            raise InputError(f"No frames from {source.name}: {source.fault}.")
         yield frame

@@ -17,7 +17,7 @@ LOST_AFTER_S = 3.0  # longer than any shutter's pause
 OPEN_TIMEOUT_S = 7.0  # a stream opens only at its next key frame
 _HUNG_AFTER_S = OPEN_TIMEOUT_S + LOST_AFTER_S + 1  # the driver has ignored both of its deadlines
 _MAX_HUNG_READERS = 8
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.1, 1.0
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.1, 0.5
 _POLL_S = 0.1
 
 Connection = Generator[Frame, None, None]
@@ -51,7 +51,7 @@ class LiveSource(Source):
         since_s = self._last_frame_s or self._started_s
         if since_s is None or time.monotonic() - since_s < LOST_AFTER_S:
             return None
-        return f"No frames from {self.name}: {self._cause}"
+        return self._cause
 
     def __iter__(self) -> Iterator[Frame]:
         if self._started_s is None:

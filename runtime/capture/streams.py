@@ -60,8 +60,10 @@ def connect_stream(name: str, address: str, backend: int) -> Connection:
             keep_depth(name, capture)
             _skip_backlog(capture)
         while True:
+            asked_s = time.monotonic()
             delivered, pixels = capture.read()
-            if not delivered:
+            # At its deadline FFmpeg hands over the old frame that it was holding, as if it were new.
+            if not delivered or time.monotonic() - asked_s >= LOST_AFTER_S:
                 raise CameraAwayError("it has stopped sending")
             yield frame_from_pixels(name, pixels, bgr=True)
     finally:

@@ -87,7 +87,7 @@ def test_a_read_that_never_returns_is_reported_and_replaced():
 
     with source_of(hanging, later) as source:
         _, frames = consume(source)
-        wait_until(lambda: source.fault == "No frames from camera: it is unplugged")
+        wait_until(lambda: source.fault == "it is unplugged")
         before = len(frames)
         plugged_in.set()
         wait_until(lambda: len(frames) > before and source.fault is None)
@@ -116,7 +116,7 @@ def test_a_wrong_format_is_an_error_at_first_and_a_fault_later():
         list(source)
     with source_of(failing(cv2.error("odd"), after=2), failing(InputError("Wrong format."))) as source:
         thread, _ = consume(source)
-        wait_until(lambda: source.fault == "No frames from camera: Wrong format")
+        wait_until(lambda: source.fault == "Wrong format")
         assert thread.is_alive()
 
 

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from tests.runtime.capture.rtsp_server import FPS, RtspServer, frame_number
 from tests.runtime.capture.test_live import wait_until
 from thermwatch.runtime.capture import open_source
@@ -24,7 +26,8 @@ def test_a_slow_consumer_does_not_fall_behind(tmp_path):
     assert source.dropped > 50
 
 
-def test_a_run_reports_a_killed_and_a_stalled_stream_and_recovers(tmp_path):
+@pytest.mark.parametrize(("lose", "restore"), [("kill", "start"), ("stall", "resume")])
+def test_a_run_reports_a_lost_stream_and_recovers(tmp_path, lose, restore):
     def states():
         lines = (tmp_path / "out" / "alerts.jsonl").read_text().split("\n")[:-1]
         return [alert["state"] for alert in map(json.loads, lines) if alert["kind"] == "camera_lost"]
@@ -38,19 +41,18 @@ def test_a_run_reports_a_killed_and_a_stalled_stream_and_recovers(tmp_path):
         run = subprocess.Popen([sys.executable, "-m", "thermwatch.tools", *command], stderr=subprocess.PIPE, text=True)
         try:
             wait_until(lambda: frames_written() > 5 and states()[-1:] != ["raised"], 120)
-            for lose, restore in ((server.kill, server.start), (server.stall, server.resume)):
-                lose()
-                wait_until(lambda: states()[-1:] == ["raised"])
-                time.sleep(1)
-                before, restored_s = frames_written(), time.monotonic()
-                restore()
-                wait_until(lambda before=before: frames_written() > before)
-                recovery_s = time.monotonic() - restored_s
-                wait_until(lambda: states()[-1] == "cleared")
-                print(
-                    f"{lose.__name__}: frames after {recovery_s:.1f} s, cleared {time.monotonic() - restored_s:.1f} s"
-                )
-                assert recovery_s < 5
+            getattr(server, lose)()
+            wait_until(lambda: states()[-1:] == ["raised"])
+            at_loss = frames_written()
+            time.sleep(1.5)
+            assert frames_written() == at_loss  # no old frame is passed off as new
+            restored_s = time.monotonic()
+            getattr(server, restore)()
+            wait_until(lambda: frames_written() > at_loss)
+            recovery_s = time.monotonic() - restored_s
+            wait_until(lambda: states()[-1] == "cleared", 60)
+            print(f"{lose}: frames after {recovery_s:.1f} s, cleared after {time.monotonic() - restored_s:.1f} s")
+            assert recovery_s < 5
             server.stall()
             run.terminate()
             noise = run.communicate(timeout=20)[1]
