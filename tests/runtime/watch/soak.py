@@ -1,5 +1,6 @@
 """A long live run with port, disk and page, measured by tenths: python -m tests.runtime.watch.soak [FRAMES]"""
 
+import contextlib
 import os
 import statistics
 import sys
@@ -24,7 +25,8 @@ class Reading(NamedTuple):
     threads: float
     files: float
     latency_ms: float  # from capture to result
-    stored_mb: float
+    cpu_ms: float = 0  # a frame, over all threads
+    stored_mb: float = 0
 
 
 class Unpaced(Source):
@@ -34,20 +36,21 @@ class Unpaced(Source):
 
 
 def traffic(frames):
+    """Every 50,000 frames are alike, so that the parts of a long run can be compared."""
     for index in range(frames):
-        ships = [(4 + index // 40 % 3 * 30, 3, 8, 4)] if index % 40 < 10 else []  # too brief to be announced
-        if index % 1500 < 1000:
-            ships.append((5 + index // 1500 % 2 * 55, 14, 20, 5))
-        if index % 7000 < 3000:
+        ships = [(4 + index // 200 % 3 * 30, 3, 8, 4)] if index % 200 < 5 else []  # too brief to be announced
+        if index % 2500 < 500:
+            ships.append((5 + index // 2500 % 2 * 55, 14, 20, 5))
+        if index % 25_000 < 600:
             ships.append((6, 28, 60, 8))  # long enough for its hull to be judged
-        yield replace(scene(index, ships, fire=500 < index % 20_000 < 2500), time_s=time.monotonic())
+        yield replace(scene(index, ships, fire=100 < index % 25_000 < 700), time_s=time.monotonic())
 
 
-def soak(frames, folder, parts=10):
+def soak(frames, folder, parts=10, report=lambda reading: None):
     """Give the median reading of each part of the run, and how many alerts of each kind were raised."""
     port, out = FarEnd(folder / "port"), folder / "out"
     options = {"serial": str(port.path), "protocol": "json", "storage_gb": STORAGE_MB / 1000}
-    medians, readings = [], []
+    medians, readings, cpu_s = [], [], time.process_time()
     source = Unpaced(traffic(frames), name="soak")
     with watching(source, model=warm_model(folder / "warm.onnx"), out=out, **options) as watch:
         camera, page = watch.cameras[0], LiveRun(watch)
@@ -55,7 +58,7 @@ def soak(frames, folder, parts=10):
             time.sleep(0.1)
             assert camera.error is None, camera.error
             for message in port.messages():
-                if message["kind"] != "heartbeat" and message["state"] == "raised":
+                if message["kind"] not in ("heartbeat", "contact") and message["state"] == "raised":
                     port.write(b'{"acknowledge": %d}\n' % message["id"])
             port.received = port.received.rpartition(b"\n")[2]
             if camera.latest:
@@ -63,8 +66,10 @@ def soak(frames, folder, parts=10):
             if camera.tally.frames >= frames * (len(medians) + 1) / parts:
                 page.state(), page.camera_file(0, "snapshot.jpg")
                 median = Reading(*map(statistics.median, zip(*readings or [_read(camera)], strict=True)))
-                medians.append(median._replace(stored_mb=_stored_mb(out)))
-                readings.clear()
+                cpu_ms = 1000 * (time.process_time() - cpu_s) * parts / frames
+                medians.append(median._replace(cpu_ms=cpu_ms, stored_mb=_stored_mb(out)))
+                readings, cpu_s = [], time.process_time()
+                report(medians[-1])
     port.unplug()
     return medians, Counter(entry.kind for entry in read_journal(out) if entry.state == "raised")
 
@@ -72,14 +77,15 @@ def soak(frames, folder, parts=10):
 def _read(camera):
     memory_mb = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
     latency_ms = 1000 * (camera.latest_s - camera.latest.frame.time_s)
-    return Reading(memory_mb, threading.active_count(), len(list(Path("/proc/self/fd").iterdir())), latency_ms, 0)
+    return Reading(memory_mb, threading.active_count(), len(list(Path("/proc/self/fd").iterdir())), latency_ms)
 
 
 def _stored_mb(out):
     total = 0
     for folder, _, names in os.walk(out):
         for path in (Path(folder, name) for name in names if name != "alerts.jsonl"):
-            total += path.stat().st_size if path.exists() else 0
+            with contextlib.suppress(FileNotFoundError):
+                total += path.stat().st_size
     return total / 1e6
 
 
@@ -92,11 +98,13 @@ def assert_flat(readings):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        tenths, raised = soak(int(sys.argv[1]) if sys.argv[1:] else 500_000, Path(scratch))
     print(*(f"{name:>11}" for name in Reading._fields))
-    for tenth in tenths:
-        print(*(f"{value:11.2f}" for value in tenth))
+    with tempfile.TemporaryDirectory() as scratch:
+        tenths, raised = soak(
+            int(sys.argv[1]) if sys.argv[1:] else 500_000,
+            Path(scratch),
+            report=lambda tenth: print(*(f"{value:11.2f}" for value in tenth), flush=True),
+        )
     print("Raised:", dict(raised))
     assert_flat(tenths)
     assert tenths[-1].latency_ms < 1.5 * tenths[1].latency_ms

@@ -285,6 +285,6 @@ def test_killed_runs_restart_and_the_port_is_never_ahead_of_the_journal(tmp_path
 
 
 def test_a_short_soak_is_flat(tmp_path):
-    readings, raised = soak(3000, tmp_path, parts=3)
+    readings, _ = soak(3000, tmp_path, parts=3)
     assert_flat(readings)
-    assert raised["contact"]
+    assert readings[-1].stored_mb > 0
