@@ -28,3 +28,5 @@ $(DEV_ENV)/.ready: setup.cfg
 	$(PYTHON) -m venv $(DEV_ENV)
 	$(DEV_ENV)/bin/pip install -q '$(TORCH)' -e '.[train,rtx,mavlink,dev]'
 	touch $@
+
+include tools/gpu.mk
