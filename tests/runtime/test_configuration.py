@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from thermwatch.engines.errors import InputError
 from thermwatch.runtime import load_settings
+from thermwatch.runtime.capture import CaptureSettings
 from thermwatch.runtime.settings import Settings
 from thermwatch.tools.commands.run import command
 
@@ -66,3 +70,8 @@ def test_cameras_inherit_from_the_top_and_options_override_both(load):
 
 def test_every_option_is_a_key():
     assert {option.name for option in command.params} - set(Settings.__struct_fields__) == {"config"}
+
+
+def test_the_manual_names_every_key():
+    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    assert set(Settings.__struct_fields__) - set(CaptureSettings.__struct_fields__) <= set(re.findall(r"\w+", manual))
