@@ -47,7 +47,7 @@ def refine_scores(
     grid = _grid(image, scores, settings)
     with _explaining(scores):
         mask, confidence, flags = classify(scores, logits, grid)
-    if not refine or not flags.any():
+    if not refine:
         return mask, confidence
     active = np.asarray(cv2.dilate(flags, np.ones((3, 3), np.uint8)))
     boxes = _boxes(active, grid)

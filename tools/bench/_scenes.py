@@ -1,0 +1,64 @@
+"""Labelled frames with a network's scores, for the benchmarks of ESSG and refinement."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from ...datasets.simulator import CLASSES, simulate_scene
+from ...engines.cpu import CpuNetwork
+from ...engines.errors import InputError
+from ...engines.model_info import BUNDLED_MODEL
+from ...runtime.arrays import Array, Floats, Labels
+from ...runtime.capture import read_image
+from ...runtime.preparation import prepare
+
+_FIRST_SEED = 7000  # ESSG was tuned on seeds from 500,000
+_OBSTACLE_BGR = (141, 46, 125)  # MassMIND's class for boats and buoys
+
+
+class Case(NamedTuple):
+    image: Floats
+    probabilities: Floats
+    truth: Labels
+
+
+class Cases:
+    def __init__(self, model: Path | None) -> None:
+        path = model or BUNDLED_MODEL
+        self._network = CpuNetwork(path.read_bytes(), path, threads=1)
+        if self._network.info.classes != CLASSES:
+            raise InputError(f"The benchmark scenes hold {', '.join(CLASSES)}; {path} has other classes.")
+
+    def simulated(self, count: int) -> Iterator[Case]:
+        """Every second scene is compressed 8-bit video."""
+        for seed in range(_FIRST_SEED, _FIRST_SEED + count):
+            scene = simulate_scene(seed, video=seed % 2 == 1)
+            yield self._case(scene.frame.counts, scene.labels)
+
+    def massmind(self, data: Path) -> Iterator[Case]:
+        masks = sorted((data / "massmind").glob("*_semantic.png"))
+        if not masks:
+            raise InputError(f"{data} holds no massmind/*_semantic.png. Give --data the folder above massmind.")
+        for mask in masks:
+            frame = read_image(mask.with_name(mask.name.replace("_semantic", "")))
+            yield self._case(frame.counts, np.all(np.equal(cv2.imread(str(mask)), _OBSTACLE_BGR), 2).astype(np.uint8))
+
+    def _case(self, counts: Array, truth: Labels) -> Case:
+        image = prepare(counts)
+        scores = self._network(image)
+        return Case(image, softmax(scores, axis=0) if self._network.info.output == "logits" else scores, truth)
+
+
+def best_ms(work: Callable[[], object], repeats: int, clock_s: Callable[[], float] = time.process_time) -> float:
+    best_s = math.inf
+    for _ in range(repeats):
+        start_s = clock_s()
+        work()
+        best_s = min(best_s, clock_s() - start_s)
+    return 1000 * best_s
