@@ -43,6 +43,9 @@ home=$prefix/opt/thermwatch
 config=$prefix/etc/thermwatch/thermwatch.toml
 unit=$prefix/etc/systemd/system/thermwatch.service
 cache=$prefix/var/cache/thermwatch
+scratch=$(mktemp -d) stopped=false
+# An upgrade that fails must not leave the watch switched off.
+trap 'rm -rf "$scratch"; ! $stopped || systemctl start --no-block thermwatch' EXIT
 umask 022
 export PATH=/usr/local/cuda/bin:$PATH PYTHONNOUSERSITE=1
 
@@ -64,7 +67,10 @@ prepare_system() {
     groupadd --system --force render
     id thermwatch &>/dev/null ||
         useradd --system --user-group --home-dir /var/lib/thermwatch --shell /usr/sbin/nologin thermwatch
-    [[ ! -f $unit ]] || systemctl stop thermwatch
+    if systemctl is-enabled --quiet thermwatch 2>/dev/null; then
+        systemctl stop thermwatch
+        stopped=true
+    fi
 }
 
 install_package() {
@@ -75,7 +81,9 @@ install_package() {
         numpy='numpy<2'
     fi
     "$python" -m venv --system-site-packages "$home"
-    "$home/bin/pip" install --quiet "$numpy" "${checkout}[$extras]"
+    # Built from a copy, so that the checkout gets no files of root's and the package none from an earlier build.
+    tar -C "$checkout" --exclude='./.*' --exclude=./out --exclude='*.egg-info' -c . | tar -C "$scratch" -x
+    "$home/bin/pip" install --quiet "$numpy" "${scratch}[$extras]"
 }
 
 install_files() {
