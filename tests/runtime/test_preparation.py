@@ -16,6 +16,15 @@ def test_dead_pixels_barely_move_the_rest():
     assert np.abs(prepare(damaged) - prepare(counts))[3:].max() < 0.005
 
 
+@pytest.mark.parametrize("zoom", [1, 4])
+@pytest.mark.parametrize("line", [np.s_[0], np.s_[:, 0], np.s_[:, 8]])
+def test_a_dead_line_does_not_flatten_the_picture(line, zoom):
+    counts = sea().repeat(zoom, 0).repeat(zoom, 1)
+    clean = prepare(counts)
+    counts[line] = 0
+    assert np.abs(prepare(counts) - clean)[10:, 10:].max() < 0.02
+
+
 @pytest.mark.parametrize("noise", [0, 5, 50])
 def test_a_flat_sea_is_not_stretched_into_noise(noise):
     image = prepare(np.random.default_rng(0).normal(29000, noise, (120, 160)).astype(np.uint16))
