@@ -21,7 +21,7 @@ def augment(sample: Sample, size_wh: tuple[int, int], chance: Chance) -> tuple[F
         image, labels = _crop(image, labels, size_wh, chance)
     if chance(0.5):
         image, labels = image[:, ::-1], labels[:, ::-1]
-    image = cv2.pow(image, chance.scale(0.65, 1.5)) if chance(0.3) else image
+    image = image ** chance.scale(0.65, 1.5) if chance(0.3) else image
     image = (image - 0.5) * chance.scale(0.7, 1.25) * chance.one_of((1, -1)) + 0.5 + chance.around(0.08)
     if chance(0.25):
         noise = chance.scale(0.003, 0.04)

@@ -6,19 +6,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from ..engines.errors import InputError
 from ..runtime.arrays import Labels
 from ..runtime.capture import list_images, read_image
+from ..runtime.output.masks import encode_mask
 from .labelme import Drawing, paint_drawing, read_drawing
 from .sample import IGNORE, Sample
 
 log = logging.getLogger(__name__)
+PALETTE = bytes([0, 0, 0, 0, 200, 80, 255, 160, 0, *(value * 97 % 256 for value in range(3 * 253))])
 CLASS_LIST = "classes.txt"
 _RESERVED = {"background": 0, "_background_": 0, "__ignore__": IGNORE}
-PALETTE = bytes([0, 0, 0, 0, 200, 80, 255, 160, 0, *(value * 97 % 256 for value in range(3 * 253))])
 
 
 @dataclass(frozen=True)
@@ -96,11 +98,12 @@ def open_labelled(folder: Path, classes: Sequence[str] | None = None) -> Labelle
 
 def write_sample(folder: Path, name: str, sample: Sample, classes: Sequence[str]) -> None:
     """Add one frame to a folder of images and masks."""
-    mask = Image.fromarray(sample.labels)
-    mask.putpalette(PALETTE)
-    for kind, picture in (("images", Image.fromarray(sample.counts)), ("masks", mask)):
+    for kind, png in (
+        ("images", cv2.imencode(".png", sample.counts)[1].tobytes()),
+        ("masks", encode_mask(sample.labels)),
+    ):
         (folder / kind).mkdir(parents=True, exist_ok=True)
-        picture.save(folder / kind / f"{name}.png", compress_level=1)
+        (folder / kind / f"{name}.png").write_bytes(png)
     (folder / CLASS_LIST).write_text("\n".join(classes) + "\n", encoding="utf-8")
 
 
@@ -114,7 +117,7 @@ def _pair(folder: Path) -> dict[Path, Path]:
     folders = [path for path in visible if path.is_dir() and "masks" not in path.relative_to(folder).parts]
     images = [image for below in (folder, *folders) for image in list_images(below)]
     by_stem = {_stem(image): image for image in images}
-    pairs = {}
+    pairs: dict[Path, Path] = {}
     for file in visible:
         parts = file.relative_to(folder).parts
         if file.suffix.lower() == ".png" and "masks" in parts:

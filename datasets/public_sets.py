@@ -21,7 +21,7 @@ from .labelled import write_sample
 from .labelme import Drawing, Shape
 from .sample import Sample
 from .simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
-from .simulator.composites import ships_before_land, ships_on_sea
+from .simulator.composites import distant_aircraft, ships_before_land, ships_on_sea
 
 VALIDATION_SCENES = ("cloudy-gate", "apron", "conifers", "high-sky")
 Boxes = list[tuple[str, float, float, float, float]]  # kind, x, y, width, height
@@ -75,6 +75,7 @@ def write_training_set(data: Path, out: Path) -> None:
         write_sample(out / "ships-on-sea", f"{index:04}", ships_on_sea(seed, *seas[index % len(seas)]), CLASSES)
         shore = land[math.floor(index * len(land) / _COMPOSITES)]
         write_sample(out / "ships-before-land", f"{index:04}", ships_before_land(seed, shore), CLASSES)
+        write_sample(out / "distant-aircraft", f"{index:04}", distant_aircraft(seed, shore), CLASSES)
     for index in range(100):
         scene_ = simulate_scene(FIRST_TRAINING_SEED - 1 - index, (384, 288), video=index % 2 == 0)
         write_sample(out / "check", f"{index:04}", Sample(scene_.frame.counts, scene_.labels), CLASSES)

@@ -14,10 +14,12 @@ from ..datasets.labelled import Entry
 from ..datasets.sample import IGNORE, Sample
 from ..datasets.simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
 from ..datasets.simulator.chance import Chance
+from ..datasets.simulator.passage import HullZone, Passage
 from ..datasets.splits import source_of
 
 # Mostly small crops, which teach fastest; the large ones show ships that fill a frame.
 _SHAPES = [((256, 192), 8)] * 3 + [((320, 256), 5), ((448, 352), 3)]
+_PASSAGE_SHARE = 0.08  # side-on ships with plumes and glints, which the hull check depends on
 _SCENES_IN_USE = 120  # per shape; each is shown a few times, varied anew, since simulating costs as much as learning
 
 
@@ -52,5 +54,10 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
 @lru_cache(2 * _SCENES_IN_USE * len(_SHAPES))
 def _scene(seed: int, size_wh: tuple[int, int]) -> Sample:
-    scene = simulate_scene(seed, size_wh)
+    chance = Chance(seed, 4)
+    if chance(_PASSAGE_SHARE):
+        zone = HullZone(chance.around(15), chance.between(0.1, 0.9)) if chance(0.5) else None
+        scene = Passage(seed, size_wh, zone=zone, harsh=True).scene(chance.between(0, 10))
+    else:
+        scene = simulate_scene(seed, size_wh)
     return Sample(scene.frame.counts, scene.labels)

@@ -110,7 +110,7 @@ class _Run:
         self.feedback = _FEEDBACK_WEIGHT * (design.network == "global-edge" and "feedback" not in settings.without)
         self.identity = msgspec.json.encode([settings, design, len(frames)]).decode()
         start = choose_start(settings.start, design)
-        self.peak_rate = {"scratch": 4e-3, "imagenet": 5e-4}.get(start, 1.5e-3)
+        self.peak_rate = {"scratch": 8e-3, "imagenet": 5e-4}.get(start, 3e-3)
 
         torch.manual_seed(settings.seed)
         self.network = design.build().to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -13,7 +13,7 @@ from ..runtime.refinement import refine
 
 LossName = Literal["ce-dice", "edge-dice", "ce", "focal"]
 _HARD_SHARE = 0.02
-_SMALL_TARGET_PX = 400
+_SMALL_TARGET_PX = 1000
 
 
 def segmentation_loss(name: LossName, logits: Tensor, labels: Tensor, image: Tensor, feedback: float) -> Tensor:
@@ -64,7 +64,7 @@ def _small_target_weights(labels: Tensor) -> Tensor:
         _, parts, stats, _ = cv2.connectedComponentsWithStats(around)
         by_part = np.sqrt(np.maximum(_SMALL_TARGET_PX / np.maximum(stats[:, cv2.CC_STAT_AREA], 1), 1), dtype=np.float32)
         by_part[0] = 1
-        weights.append(by_part[parts])
+        weights.append(by_part.take(np.asarray(parts, np.intp)))
     return torch.from_numpy(np.stack(weights))[:, None].to(labels.device)
 
 

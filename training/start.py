@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..engines.errors import InputError, ThermwatchError
-from .checkpoint import BUNDLED_WEIGHTS, read_checkpoint
+from .checkpoint import BUNDLED_WEIGHTS, read_checkpoint, set_weights
 from .networks import Design
 
 _IMAGENET = {"resnet50": "timm/resnet50.a1_in1k", "resnet101": "timm/resnet101.a1_in1k"}
@@ -38,7 +38,7 @@ def _from_checkpoint(network: nn.Module, design: Design, path: Path) -> None:
         tensors[name] = torch.cat(
             [rows[old.classes.index(kind)] if kind in old.classes else rows[1:].mean(0) for kind in design.classes]
         )
-    network.load_state_dict({name: tensors[name] for name in network.state_dict()})
+    set_weights(network, tensors, path)
 
 
 def _from_imagenet(network: nn.Module, design: Design) -> None:

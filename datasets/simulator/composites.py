@@ -5,13 +5,13 @@ import math
 import cv2
 import numpy as np
 
-from ...runtime.arrays import Array, Floats
+from ...runtime.arrays import Array
 from ..sample import Sample
 from .chance import Chance
 from .rendering import render
 from .scenes import add_aircraft, add_vessel
 from .sensor import Sensor
-from .world import Body, Camera, Weather
+from .world import AIRCRAFT, Body, Camera, Weather
 
 
 def ships_on_sea(seed: int, picture: Array, horizon_row: float) -> Sample:
@@ -37,7 +37,28 @@ def ships_before_land(seed: int, picture: Array) -> Sample:
     return _composite(chance, weather, backdrop_k, waterline - chance.between(0, 10))
 
 
-def _composite(chance: Chance, weather: Weather, backdrop_k: Floats, horizon_row: float) -> Sample:
+def distant_aircraft(seed: int, picture: Array) -> Sample:
+    """Aircraft too far away to have a shape, in the calm, dark parts of a real white-hot sky."""
+    chance = Chance(seed, 5)
+    image, labels = picture.astype(np.float32), np.zeros_like(picture)
+    brightest = cv2.dilate(picture, np.ones((9, 9), np.uint8))
+    calm = (brightest < 150) & (brightest - cv2.erode(picture, np.ones((9, 9), np.uint8)) < 60)
+    places = np.argwhere(calm[: int(0.75 * len(picture))])
+    # Most go near clouds and trees, where they are hardest to tell.
+    busy = cv2.blur(cv2.absdiff(brightest, picture), (31, 31))[tuple(places.T)] + 1.0
+    rows, columns = np.ogrid[: picture.shape[0], : picture.shape[1]]
+    for row, column in chance.rng.choice(places, chance.count(2, 7), p=busy / busy.sum()) if len(places) else ():
+        tall = chance.scale(1, 2)
+        wide = tall * chance.scale(1, 2.2)
+        spot = np.exp(
+            -(((columns - column - chance.around(0.5)) / wide) ** 2) - ((rows - row - chance.around(0.5)) / tall) ** 2
+        )
+        image += spot * chance.scale(50, 300)
+        labels[spot > 0.3] = AIRCRAFT
+    return Sample(np.clip(image, 0, 255).astype(np.uint8), labels)
+
+
+def _composite(chance: Chance, weather: Weather, backdrop_k: Array, horizon_row: float) -> Sample:
     height, width = backdrop_k.shape
     focal_px = width * chance.scale(1, 6)
     camera = Camera((width, height), focal_px, chance.scale(3, 30), math.atan((height / 2 - horizon_row) / focal_px))

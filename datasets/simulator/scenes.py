@@ -71,6 +71,8 @@ def _sky_view(chance: Chance, weather: Weather, size_wh: tuple[int, int]) -> tup
     bodies = [random_shore(chance, weather, camera, chance.scale(60, 3000))] if chance(0.6) else []
     for _ in range(chance.count(1, 4)):
         add_aircraft(bodies, chance, weather, camera)
+    for _ in range(chance.count(0, 3)):
+        add_aircraft(bodies, chance, weather, camera, distant=True)
     return camera, bodies
 
 
@@ -107,10 +109,12 @@ def add_vessel(bodies: list[Body], chance: Chance, weather: Weather, camera: Cam
             return
 
 
-def add_aircraft(bodies: list[Body], chance: Chance, weather: Weather, camera: Camera) -> None:
+def add_aircraft(bodies: list[Body], chance: Chance, weather: Weather, camera: Camera, distant: bool = False) -> None:
     width, height = camera.size_wh
     aircraft = random_aircraft(chance, weather)
     length_px = chance.scale(4, 30) if chance(0.45) else chance.scale(20, 0.6 * width)
+    if distant:  # at such ranges only the warm ones show
+        length_px, aircraft.temperature_k = chance.scale(5, 11), aircraft.temperature_k + chance.scale(3, 25)
     range_m = camera.focal_px * aircraft.length_m / length_px
     x, y, z = (range_m * camera.sight(chance.between(0, width), chance.between(0, 0.8 * height))).tolist()
     if z + camera.height_m > aircraft.length_m and range_m < 2 * weather.visibility_m:

@@ -74,7 +74,7 @@ def _cloudy_sky_k(weather: Weather, across_px: float, rise: float, focal_px: flo
     v = rise * focal_px / weather.cloud_px + 3 * weather.phase
     density = noise(tiles, FRACTAL, u, v) + 0.12 * noise(tiles, FRACTAL, 3.7 * u, 3.7 * v) - weather.cloud_level
     opacity = min(max(density / weather.cloud_softness, 0.0), 1.0)
-    return clear_k + opacity * (0.6 * (weather.cloud_k - clear_k) + 0.8 * density)
+    return clear_k + opacity * (0.6 * max(weather.cloud_k - clear_k, -0.5) + 0.8 * density)
 
 
 @njit(cache=True, fastmath=True, inline="always", error_model="numpy")

@@ -63,7 +63,7 @@ class Body:
 
     def rotation(self) -> Array:
         """From its own axes to the world's."""
-        return _turn(2, self.yaw) @ _turn(1, self.pitch) @ _turn(0, self.roll)
+        return np.asarray(_turn(2, self.yaw) @ _turn(1, self.pitch) @ _turn(0, self.roll))
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Camera:
         """The matrix that takes a pixel (x, y, 1) to its line of sight in the world."""
         width, height = self.size_wh
         focal = self.focal_px
-        return self.rotation() @ np.array([[1, 0, -width / 2], [0, 1, -height / 2], [0, 0, focal]]) / focal
+        return np.asarray(self.rotation() @ [[1, 0, -width / 2], [0, 1, -height / 2], [0, 0, focal]] / focal)
 
     def sight(self, x: float, y: float) -> Array:
         ray: Array = self.rays() @ (x, y, 1)
@@ -124,7 +124,7 @@ class Weather(NamedTuple):
             sky_band=chance.scale(0.04, 0.7),
             visibility_m=chance.scale(5e3, 5e4),
             cloud_level=chance.between(-1, 1.3) if chance(0.6) else 9.0,
-            cloud_softness=chance.scale(0.15, 2.5),
+            cloud_softness=chance.scale(0.35, 3),
             cloud_k=air_k + chance.between(-6, 2),
             cloud_px=chance.scale(1.2, 7),
             cloud_stretch=chance.scale(1, 6),

@@ -30,5 +30,4 @@ class Design(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def info(self) -> ModelInfo:
-        multiple = 32 if self.network == "iernet" else 16  # the last Fusion Unit pools once more
-        return ModelInfo(classes=self.classes, hull_classes=self.hull_classes, output="logits", size_multiple=multiple)
+        return ModelInfo(classes=self.classes, hull_classes=self.hull_classes, output="logits")

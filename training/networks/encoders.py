@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .blocks import conv_unit
+from .blocks import conv_unit, enlarged
 
 RESNET_DEPTHS = {"resnet50": (3, 4, 6, 3), "resnet101": (3, 4, 23, 3)}
 
@@ -37,19 +37,33 @@ class _Residual(nn.Module):
 _Parts = tuple[nn.Module, list[nn.Module], tuple[int, ...]]
 
 
+def _block(width: int) -> nn.Module:
+    return _Residual(conv_unit(width, width), conv_unit(width, width))
+
+
+class _CoarseDetour(nn.Module):
+    """Works at half the resolution and comes back: a wide view and many weights for few multiplications."""
+
+    def __init__(self, width: int, inner: int) -> None:
+        super().__init__()
+        self.coarse = nn.Sequential(
+            conv_unit(width, inner, stride=2), _block(inner), _block(inner), conv_unit(inner, width, 1)
+        )
+        self.blend = conv_unit(width, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        blended: Tensor = self.blend(features + enlarged(self.coarse(features), 2))
+        return blended
+
+
 def _edge(inputs: int) -> _Parts:
-    """Plain 3×3 convolutions, which TensorRT fuses and INT8 hardly harms."""
-
-    def block(width: int, dilation: int = 1) -> nn.Module:
-        return _Residual(conv_unit(width, width, dilation=dilation), conv_unit(width, width))
-
-    # With no bias and a slope of -1, the stem gives |response|: white-hot and black-hot look exactly alike.
-    stem = nn.Sequential(nn.Conv2d(inputs, 16, 4, 2, 1, bias=False), nn.LeakyReLU(-1))
+    """Plain convolutions, which TensorRT fuses and INT8 hardly harms."""
+    stem = nn.Sequential(nn.Conv2d(inputs, 16, 4, 2, 1, bias=False), nn.BatchNorm2d(16), nn.ReLU(inplace=True))
     stages: list[nn.Module] = [
         conv_unit(16, 32, stride=2),
-        nn.Sequential(conv_unit(32, 48, stride=2), block(48)),
-        nn.Sequential(conv_unit(48, 64, stride=2), block(64)),
-        nn.Sequential(block(64, 2), block(64, 4)),
+        nn.Sequential(conv_unit(32, 48, stride=2), _block(48)),
+        nn.Sequential(conv_unit(48, 64, stride=2), _block(64)),
+        _CoarseDetour(64, 96),
     ]
     return stem, stages, (32, 48, 64, 64)
 

@@ -92,7 +92,11 @@ class GlobalEdge(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         image = 2 * image - 1
-        fine, middle, _, deep = self.encoder(torch.cat([image, local_contrast(image)], 1) if self.contrast else image)
+        if self.contrast:
+            contrast = local_contrast(image)
+            # Turned so that what stands out most is bright: white-hot and black-hot then look exactly alike.
+            image = torch.cat([image, contrast], 1) * pooled(contrast * contrast * contrast).sign()
+        fine, middle, _, deep = self.encoder(image)
         features = self.direct(deep)
         if self.context is not None:
             features = features + self.context(deep)

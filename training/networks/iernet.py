@@ -46,7 +46,7 @@ class Cbam(nn.Module):
 
 
 class FusionUnit(nn.Module):
-    """Edge features gate the main encoder's (figure 5). The gate is enlarged again, so that no detail is pooled away."""
+    """Edge features gate the main encoder's (figure 5). The gate is enlarged again, so no detail is pooled away."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()

@@ -1,0 +1,45 @@
+import pytest
+import torch
+
+from thermwatch.datasets.sample import IGNORE
+from thermwatch.training.losses import segmentation_loss
+
+LABELS = torch.zeros(1, 64, 64, dtype=torch.uint8)
+LABELS[:, 20:44, 10:50] = 1
+IMAGE = 0.3 + 0.4 * LABELS[:, None]
+
+
+def sure_of(labels, sureness=8.0):
+    return sureness * torch.stack([labels == 0, labels == 1], 1).float()
+
+
+@pytest.mark.parametrize("name", ["ce-dice", "edge-dice", "ce", "focal"])
+def test_a_loss_prefers_the_truth_and_is_blind_to_ignored_pixels(name):
+    labels = LABELS.clone()
+    labels[:, 55:] = IGNORE
+    wrong = sure_of(LABELS.roll(3, 2)).requires_grad_()
+    loss = segmentation_loss(name, wrong, labels, IMAGE, 0)
+    assert segmentation_loss(name, sure_of(LABELS), labels, IMAGE, 0) < 0.1 * loss
+    loss.backward()
+    assert not wrong.grad[:, :, 55:].any()
+
+
+def test_edge_weighting_charges_more_for_a_miss_on_the_outline():
+    outline, inside = LABELS.clone(), LABELS.clone()
+    outline[:, 20, 15:45], inside[:, 30, 15:45] = 0, 0
+
+    def ratio(name):
+        first, second = (segmentation_loss(name, sure_of(miss), LABELS, IMAGE, 0) for miss in (outline, inside))
+        return float(first / second)
+
+    assert ratio("ce-dice") == pytest.approx(1, abs=0.02)
+    assert ratio("edge-dice") > 2
+
+
+def test_feedback_costs_only_where_the_prediction_is_softer_than_its_refined_mask():
+    def feedback(logits):
+        with_it, without = (segmentation_loss("ce", logits, LABELS, IMAGE, weight) for weight in (1, 0))
+        return float(with_it - without)
+
+    assert feedback(sure_of(LABELS)) < 1e-6
+    assert feedback(sure_of(LABELS, 1.0)) > 1e-3
