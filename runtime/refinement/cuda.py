@@ -40,10 +40,13 @@ class _Kernels:
         self._by_pixel = (-(-grid.width // _THREADS), grid.height)
 
     def _allocate(self, **sizes_bytes: int) -> None:
-        for name, size in sizes_bytes.items():
-            self._scratch[name] = allocate(size, self._owner)
-            driver().memset_d8(self._scratch[name], 0, size)
-        driver().Context.synchronize()
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            for name, size in sizes_bytes.items():
+                self._scratch[name] = allocate(size, self._owner)
+                driver().memset_d8(self._scratch[name], 0, size)
+            driver().Context.synchronize()
+            on_failure.pop_all()
 
     def _plan(self, blocks: tuple[int, int], *kernels: str, update: int = 0) -> None:
         for name in kernels:
