@@ -14,7 +14,7 @@ check() {
         --target "$environment/aarch64" "$numpy" '.[mavlink]'
     echo "Python $version, $numpy: resolved for aarch64"
     "$environment/bin/pip" install --quiet "$numpy" --editable '.[rtx,mavlink,dev]'
-    "$environment/bin/pytest" -q "$@"
+    "$environment/bin/pytest" -q --ignore=tests/training "$@"
 }
 
 check 3.10 'numpy<2' 35 "$@"

@@ -24,8 +24,8 @@ def watch_sources(settings: Settings, signals: StopSignals) -> None:
             from ..runtime.web.live import LiveRun
             from ..runtime.web.server import WebServer
 
-            server = opened.enter_context(WebServer(LiveRun(watch), settings.web_address, settings.web_token))
-            console.say(f"Live view: {server.url}")
+            server = WebServer(LiveRun(watch), settings.web_address, settings.web_token, patient=watch.live)
+            console.say(f"Live view: {opened.enter_context(server).url}")
         signals.on_stop = watch.stop
         if signals.received:
             return

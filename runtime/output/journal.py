@@ -64,6 +64,11 @@ class Journal:
         self._file: FileIO | None = None
 
     def open(self) -> FileIO:
+        if self._file and not (
+            self._path.exists() and self._path.stat().st_ino == os.fstat(self._file.fileno()).st_ino
+        ):
+            self._file.close()  # moved or deleted under us: begin a new one, and bookmark what is still open
+            self._file, self._bookmarked = None, -_BOOKMARK_EVERY_BYTES
         if self._file is None:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             file = self._path.open("a+b", buffering=0)
@@ -72,7 +77,7 @@ class Journal:
                 sync_folder(self._path.parent)
                 size = os.fstat(file.fileno()).st_size
                 if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
-                    self._unwritten = b"\n"  # so that a torn line does not take the next one with it
+                    self._unwritten = b"\n" + self._unwritten  # so that a torn line does not take the next one with it
             except BlockingIOError:
                 file.close()
                 raise InputError(f"Another run is writing to {self._path.parent}. Stop it, or use --out.") from None
@@ -95,7 +100,7 @@ class Journal:
 
     def bookmark(self, listed: Callable[[], list[Entry]]) -> None:
         size = os.fstat(self.open().fileno()).st_size
-        if size - self._bookmarked > _BOOKMARK_EVERY_BYTES:
+        if size - self._bookmarked >= _BOOKMARK_EVERY_BYTES:
             write_atomically(self._path.with_name(_BOOKMARK_NAME), msgspec.json.encode(_Bookmark(1, size, listed())))
             self._bookmarked = size
 

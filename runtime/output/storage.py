@@ -1,10 +1,10 @@
 """Naming the folders under --out, and keeping a live run's within its cap."""
 
-import itertools
 import logging
 import os
 import re
 import shutil
+import threading
 import time
 from datetime import datetime, timezone
 from pathlib import Path
@@ -41,14 +41,14 @@ class Storage:
         self._cap_bytes = cap_bytes
         self._open_bytes: dict[str, int] = {}
         self._closed_bytes: dict[str, int] = {}
-        self._numbers = itertools.count(1)
+        self._last_number = 0
+        self._numbering = threading.Lock()
         self._told_of_dropping = False
         self._sweep_at_s = 0.0
 
     def resume(self) -> None:
         """Number on from the folders of earlier runs."""
-        names = numbered_folders(self.root) + numbered_folders(self.root / EVIDENCE)
-        self._numbers = itertools.count(max(map(_number, names), default=0) + 1)
+        self._number_past(numbered_folders(self.root) + numbered_folders(self.root / EVIDENCE))
 
     def evidence_name(self, kind: str) -> str:
         return f"{EVIDENCE}/{self._new_name(kind)}"
@@ -76,14 +76,15 @@ class Storage:
 
     def sweep(self) -> None:
         """Drop the oldest routine data, then contacts' evidence, then alarms', until the rest is within the cap."""
-        routine = numbered_folders(self.root)
+        routine, kept = numbered_folders(self.root), numbered_folders(self.root / EVIDENCE)
+        self._number_past(routine[-1:] + kept[-1:])  # the disk may have been away at the start
         writing = self._open_bytes.copy()
         for name in writing:
             writing[name] = _size(self.root / name)
             if name in self._open_bytes:
                 self._open_bytes[name] = writing[name]
         routine = [name for name in routine if name not in writing]
-        evidence = [f"{EVIDENCE}/{name}" for name in numbered_folders(self.root / EVIDENCE)]
+        evidence = [f"{EVIDENCE}/{name}" for name in kept]
         evidence.sort(key=lambda name: not name.endswith("-contact"))
         sizes = {name: self._closed_bytes.get(name) or _size(self.root / name) for name in routine + evidence}
         self._closed_bytes = sizes
@@ -107,8 +108,14 @@ class Storage:
         if self.full:
             self.fault.note("the disk is full")
 
+    def _number_past(self, names: list[str]) -> None:
+        with self._numbering:
+            self._last_number = max([self._last_number, *map(_number, names)])
+
     def _new_name(self, label: str) -> str:
-        name = f"{next(self._numbers):06d}-{datetime.now(timezone.utc):%Y%m%dT%H%M%SZ}"
+        with self._numbering:
+            self._last_number = number = self._last_number + 1
+        name = f"{number:06d}-{datetime.now(timezone.utc):%Y%m%dT%H%M%SZ}"
         return f"{name}-{label}" if label else name
 
 

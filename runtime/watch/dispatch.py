@@ -93,7 +93,8 @@ class Dispatcher:
         return bool(changes)
 
     def listed(self) -> list[Entry]:
-        return [self._entry(alert) for alert in self.book.listed]
+        with self.book.lock:
+            return [self._entry(alert) for alert in self.book.listed]
 
     def health(self) -> list[Observation]:
         """Called twice a second. It also retries what the disk refused, and keeps a live run within its cap."""

@@ -99,7 +99,8 @@ class Watch:
 
         faults = [alert.text for alert in self.dispatcher.book.active if KINDS[alert.kind].subject == "health"]
         messages = [f"STATUS={'; '.join(faults) or 'Watching'}"]
-        if not self._told_ready and all(camera.pipeline or camera.error for camera in self.cameras):
+        started = [camera.pipeline for camera in self.cameras if not camera.error]
+        if not self._told_ready and started and all(started):
             self._told_ready = True
             messages.append("READY=1")
         if not any(camera.pace.needs_restart for camera in self.cameras):

@@ -6,6 +6,7 @@ import logging
 import mimetypes
 import os
 import threading
+from concurrent.futures import Future
 from pathlib import Path
 
 import msgspec
@@ -18,6 +19,7 @@ from .access import checked_address, guard
 from .state import Run
 
 _ASSETS = Path(__file__).parent
+_RETRY_S = 2.0
 
 log = logging.getLogger(__name__)
 # A malformed request, such as a browser trying HTTPS, is the sender's problem and must not fill the log.
@@ -25,10 +27,14 @@ log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info
 
 
 class WebServer:
-    """A viewer pulls what it is ready for, so a slow one queues nothing and holds up nobody."""
+    """A viewer pulls what it is ready for, so a slow one queues nothing and holds up nobody.
 
-    def __init__(self, run: Run, address: str, token: str | None) -> None:
-        self._run = run
+    A `patient` server waits for its address, since a network that is not up yet is no reason to stop watching.
+    """
+
+    def __init__(self, run: Run, address: str, token: str | None, *, patient: bool = False) -> None:
+        self._run, self._patient = run, patient
+        self._retrying: Future[None] | None = None
         self._host, self._port = checked_address(address, token)
         app = web.Application(middlewares=[guard(token)], client_max_size=1024)
         app.router.add_get("/{name:(page.css|page.js)?}", self._asset)
@@ -43,21 +49,22 @@ class WebServer:
     @property
     def url(self) -> str:
         host = f"[{self._host}]" if ":" in self._host else self._host
-        return f"http://{host}:{self._runner.addresses[0][1]}/"
+        return f"http://{host}:{next((address[1] for address in self._runner.addresses), self._port)}/"
 
     def __enter__(self) -> "WebServer":
         self._thread.start()
-        try:
-            asyncio.run_coroutine_threadsafe(self._listen(), self._loop).result()
-        except OSError as error:
-            self.__exit__()
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-            raise InputError(
-                f"Cannot listen on {self._host}:{self._port}: {cause}. Give another --web-address."
-            ) from None
+        asyncio.run_coroutine_threadsafe(self._runner.setup(), self._loop).result()
+        if problem := asyncio.run_coroutine_threadsafe(self._listen(), self._loop).result():
+            if not self._patient:
+                self.__exit__()
+                raise InputError(f"{problem}. Give another --web-address.")
+            log.warning("%s. Watching without the live view, and trying again.", problem)
+            self._retrying = asyncio.run_coroutine_threadsafe(self._keep_trying(), self._loop)
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._retrying:
+            self._retrying.cancel()
         with contextlib.suppress(Exception):  # a viewer that will not let go must not delay the stop
             asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result(timeout=0.2)
         self._loop.call_soon_threadsafe(self._loop.stop)
@@ -65,9 +72,20 @@ class WebServer:
         if not self._thread.is_alive():
             self._loop.close()
 
-    async def _listen(self) -> None:
-        await self._runner.setup()
-        await web.TCPSite(self._runner, self._host, self._port).start()
+    async def _listen(self) -> str | None:
+        """Give the problem, if there is one."""
+        site = web.TCPSite(self._runner, self._host, self._port)
+        try:
+            await site.start()
+        except OSError as error:
+            await site.stop()
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+            return f"Cannot listen on {self._host}:{self._port}: {cause}"
+        return None
+
+    async def _keep_trying(self) -> None:
+        while await self._listen():
+            await asyncio.sleep(_RETRY_S)
 
     async def _asset(self, request: web.Request) -> web.StreamResponse:
         return web.FileResponse(_ASSETS / (request.match_info["name"] or "page.html"))

@@ -11,6 +11,8 @@ import pytest
 from tests.runtime.rig import SHIP, FakeCamera, eventually, scene, warm_model
 from thermwatch.engines.errors import InputError, ThermwatchError
 from thermwatch.runtime import Pipeline
+from thermwatch.runtime.preparation import prepare
+from thermwatch.runtime.refinement import superpixels
 
 
 def outcome(result):
@@ -109,3 +111,25 @@ def test_importing_the_package_and_asking_for_help_load_nothing_heavy():
         "assert not {'numpy', 'cv2', 'numba', 'aiohttp'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("noise", [0, 3])
+def test_the_bundled_model_sees_nothing_in_a_flat_or_faintly_noisy_sea(noise):
+    counts = np.random.default_rng(2).normal(28800, noise, (20, 120, 160)).astype(np.uint16)
+    frames = [replace(scene(index), counts=one) for index, one in enumerate(counts)]
+    with Pipeline(threads=1) as pipeline:
+        results = list(pipeline.stream(frames))
+    assert all(np.isfinite(result.image).all() for result in results)
+    assert not raised(results)
+
+
+def test_superpixels_follow_a_faint_16_bit_disc():
+    disc = np.hypot(*np.ogrid[-61:59, -77:83]) < 37
+    counts = (30000 + 20 * disc + np.random.default_rng(3).integers(-2, 3, disc.shape)).astype(np.uint16)
+    labels = superpixels(prepare(counts), np.stack([np.ones(disc.shape), np.zeros(disc.shape)], dtype=np.float32), 100)
+    rows, columns = np.indices(disc.shape) // 14
+
+    def misplaced(cells):
+        return np.minimum(*(np.bincount(cells[side], minlength=cells.max() + 1) for side in (disc, ~disc))).sum()
+
+    assert misplaced(labels) < misplaced(rows * 100 + columns) / 4  # a square grid of as many cells

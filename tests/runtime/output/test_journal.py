@@ -37,3 +37,16 @@ def test_the_bookmark_of_an_archived_journal_is_forgotten(tmp_path):
     long_journal(tmp_path)
     (tmp_path / "alerts.jsonl").write_bytes(b"")
     assert [list(part) for part in Journal(tmp_path).recall()] == [[], []]
+
+
+def test_a_journal_that_is_moved_away_is_begun_anew_and_its_open_alarms_are_kept(tmp_path):
+    journal = Journal(tmp_path)
+    journal.add([FIRE])
+    journal.sync()
+    (tmp_path / "alerts.jsonl").rename(tmp_path / "archived.jsonl")
+    later = Entry(id=2, number=500, kind="contact", state="raised", text="")
+    journal.add([later])
+    journal.sync()
+    journal.bookmark(lambda: [FIRE])
+    journal.close()
+    assert [list(part) for part in Journal(tmp_path).recall()] == [[FIRE], [later]]

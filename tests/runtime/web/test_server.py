@@ -56,6 +56,20 @@ def test_a_port_in_use_is_one_message(watch):
         WebServer(LiveRun(watch), f"127.0.0.1:{ask.address[1]}", None).__enter__()
 
 
+def test_a_live_run_waits_for_its_address(watch, monkeypatch):
+    monkeypatch.setattr("thermwatch.runtime.web.server._RETRY_S", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as squatter:
+        address = squatter.getsockname()
+        with WebServer(LiveRun(watch), f"127.0.0.1:{address[1]}", None, patient=True):
+            squatter.close()
+
+            def listening():
+                with socket.socket() as viewer:
+                    return viewer.connect_ex(address) == 0
+
+            eventually(listening)
+
+
 def test_with_a_token_nothing_is_served_without_it(watch):
     paths = "/", "/page.js", "/state.json", "/cameras/0/snapshot.jpg", f"/{alarm(watch).evidence}/raw.tif"
     with serving(watch, TOKEN) as ask:
