@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import os
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from onnx import ModelProto
 from tqdm import tqdm
 
 from ..datasets.labelled import open_labelled
-from ..engines.builder import DEFAULT_WORKSPACE_MIB, Build, build_engine
+from ..engines.builder import Build, build_engine
 from ..engines.cuda import find_gpu
 from ..engines.errors import InputError
 from ..engines.files import write_atomically
@@ -20,15 +21,15 @@ from ..engines.manifest import Toolchain, beside, write_json
 from ..engines.model_info import ModelInfo
 from ..engines.tensorrt_api import logged_precisions
 from . import preview
-from .demo import DEFAULT_SIZE_WH, demo_pictures
+from .demo import demo_pictures
 from .examples import Network, Picture, Stored, store
 from .gate import Verdict, judge
-from .lowering import Lowering, Precision, float_record, loaded, on_cpu, record_of
+from .lowering import Lowering, float_record, loaded, on_cpu, record_of
 from .models import metadata
-from .ranges import Method
 from .repair import pass_the_gate
 from .report import Report, refusal, shares
 from .selection import choose, split
+from .settings import DEFAULT_SIZE_WH, MAX_FRAMES, BuildSettings, Precision
 
 log = logging.getLogger(__name__)
 
@@ -38,15 +39,8 @@ class Job:
     model: ModelProto  # with our metadata
     name: str
     out: Path  # an engine, or the graph alone if it ends in .onnx
-    precision: Precision | None = None  # None keeps the model's own
-    size_wh: tuple[int, int] | None = None
+    settings: BuildSettings
     pictures: Iterable[Picture] | None = None
-    frames: int = 200
-    ranges: Method = "error"
-    validation: Path | None = None
-    gate: bool = True
-    gate_classes: tuple[str, ...] | None = None  # None is all of them
-    workspace_mib: int = DEFAULT_WORKSPACE_MIB
     always_preview: bool = False
 
 
@@ -60,27 +54,31 @@ class _Conversion:
     def __init__(self, job: Job, folder: Path) -> None:
         """Refuses whatever can be refused before the slow part."""
         self._job, self._folder = job, folder
+        self._settings = settings = job.settings
         self._info = info = ModelInfo.from_metadata(metadata(job.model), Path(job.name))
         record = record_of(job.model)
         own: Precision = record.precision if record else "fp32"
-        self._precision = job.precision or own
+        self._precision = settings.precision or own
         self._lowers = self._precision != own
         if self._lowers and record:
-            raise InputError(f"{job.name} is already {own.upper()}. Make {job.precision} from the FP32 model.")
+            raise InputError(f"{job.name} is already {own.upper()}. Make {settings.precision} from the FP32 model.")
         if self._lowers and self._precision == "int8" and job.pictures is None:
             raise InputError(
                 "INT8 needs frames like those it will see. Give --calibration a recording, a folder or demo."
             )
-        self._gated = info.classes[1:] if job.gate_classes is None else job.gate_classes
+        self._gated = info.classes[1:] if settings.gate_classes is None else settings.gate_classes
         if not self._gated or not set(self._gated) <= set(info.classes[1:]):
             raise InputError(f"--gate-classes takes one or more of the model's targets: {', '.join(info.classes[1:])}.")
-        self._size_wh = job.size_wh or info.size_wh
+        self._size_wh = settings.size_wh or info.size_wh
         if self._size_wh:
             info.padded_wh(*self._size_wh)
-        self._labelled = open_labelled(job.validation, info.classes).entries if job.validation else None
+        self._labelled = open_labelled(settings.validation, info.classes).entries if settings.validation else None
         self._toolchain = None if job.out.suffix.lower() == ".onnx" else Toolchain.here()
         self._on_gpu = bool(self._toolchain and find_gpu())
-        self._judges = job.gate and (self._lowers or self._on_gpu or bool(job.validation))
+        self._judges = settings.gate and (self._lowers or self._on_gpu or bool(settings.validation))
+        job.out.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(job.out.parent, os.W_OK):
+            raise InputError(f"{job.out.parent} cannot be written to. Choose another --out.")
 
     def run(self) -> Report:
         job = self._job
@@ -88,7 +86,7 @@ class _Conversion:
         size_wh = self._size_wh or DEFAULT_SIZE_WH
         graph, lowering, layers, verdict = job.model, None, set[str](), None
         if self._lowers:
-            lowering = Lowering(job.model, for_ranges, job.ranges if self._precision == "int8" else None)
+            lowering = Lowering(job.model, for_ranges, self._settings.ranges if self._precision == "int8" else None)
             layers = lowering.candidates
             if self._precision == "int8" and not layers:
                 raise InputError(f"{job.name} has no convolution that INT8 could speed up. Use --precision fp16.")
@@ -124,7 +122,7 @@ class _Conversion:
         """The frames that set the ranges, and other ones for the gate."""
         job, pictures = self._job, self._job.pictures
         needs_many = self._lowers or (self._judges and not self._labelled)
-        places = job.frames if needs_many else preview.FRAMES
+        places = self._settings.frames if needs_many else preview.FRAMES
         if pictures is None and (needs_many or job.always_preview):
             log.info("With no --calibration, the frames are simulated scenes.")
             pictures = demo_pictures(places, self._size_wh)
@@ -140,7 +138,7 @@ class _Conversion:
         if pictures is not None and not chosen:
             raise InputError("The calibration source gave no usable frame. Give another.")
         if self._labelled:
-            held_out = list(self._store((entry.load() for entry in self._labelled), "validation"))
+            held_out = choose(self._store((entry.load() for entry in self._labelled), "validation"), MAX_FRAMES)
             digests = {frame.digest for frame in held_out}
             others = [frame for frame in chosen if frame.digest not in digests]
             if others or not chosen:
@@ -156,7 +154,7 @@ class _Conversion:
         return judge(network, loaded(self._for_gate, "Judging"), self._info, self._gated)
 
     def _build(self, graph: ModelProto, report: Report) -> Build:
-        build = build_engine(graph.SerializeToString(), self._info, report.size_wh, self._job.workspace_mib)
+        build = build_engine(graph.SerializeToString(), self._info, report.size_wh, self._settings.workspace_mib)
         report.toolchain, report.engine_reused = str(self._toolchain), build.reused
         if built_as := logged_precisions(build.log):
             report.shares_by_tensorrt = shares(report.graph.layers, built_as)
@@ -171,7 +169,9 @@ class _Conversion:
         if int8_lowering and not report.refusal:
             log.info("Timing FP16 beside it.")
             half = int8_lowering.graph().SerializeToString()
-            with GpuNetwork(build_engine(half, self._info, report.size_wh, self._job.workspace_mib).engine) as network:
+            with GpuNetwork(
+                build_engine(half, self._info, report.size_wh, self._settings.workspace_mib).engine
+            ) as network:
                 latency_ms["fp16"] = network.latency_ms()
         report.set_latencies(latency_ms)
 

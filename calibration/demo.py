@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ..datasets.simulator import FIRST_TRAINING_SEED, simulate_scene
 from .examples import Picture
+from .settings import DEFAULT_SIZE_WH
 
-DEFAULT_SIZE_WH = (640, 512)
 _FIRST_SEED = FIRST_TRAINING_SEED // 2  # neither trained on nor among those that benchmarks score
 
 

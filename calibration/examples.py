@@ -89,7 +89,7 @@ def store(
             )
             np.savez(path, **arrays)  # type: ignore[arg-type]
             pixels = np.bincount(reference.mask[reference.mask > 0], minlength=len(info.classes))
-            thumbnail = np.asarray(cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA)).ravel()
+            thumbnail = np.asarray(cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA), np.float32).ravel()
             yield Stored(path, digest, pixels, thumbnail)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
 
 from ..runtime.arrays import Array
-from .graph import SHAPE_READERS, Rewrite, activations, constants, copy_of, element_types
+from .graph import CONVOLUTIONS, SHAPE_READERS, Rewrite, activations, constants, copy_of, element_types
 from .observation import Observations
 
 _LIMIT = float(np.finfo(np.float16).max) / 4  # later frames may peak higher than the calibration frames
@@ -27,12 +27,18 @@ _SAFE = _EXACT.union(
 
 
 def beyond_half(model: ModelProto, seen: Observations) -> set[str]:
-    """The nodes whose numbers FP16 cannot hold."""
+    """The nodes whose numbers FP16 cannot hold, and those before the first layer, which work on faint contrast."""
     weights = constants(model.graph)
+    features: set[str] = set()
+    for node in model.graph.node:
+        if node.op_type in (*CONVOLUTIONS, "MatMul") or features.intersection(node.input):
+            features.update(node.output)
     return {
         node.name
         for node in model.graph.node
-        if node.op_type in _SAFE and node.output[0] in seen.peaks and _is_beyond(node, weights, seen)
+        if node.op_type in _SAFE
+        and node.output[0] in seen.peaks
+        and (node.output[0] not in features or _is_beyond(node, weights, seen))
     }
 
 

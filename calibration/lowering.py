@@ -13,16 +13,18 @@ from tqdm import tqdm
 from ..engines.cpu import CpuNetwork
 from ..engines.errors import InputError
 from ..engines.model_info import ModelInfo
+from .equalisation import equalise
 from .examples import Answer, Example, Stored
 from .graph import element_types, tidy
 from .half import beyond_half, emulation, to_half
 from .models import check_convertible, metadata
 from .observation import observe
 from .quantisation import multiply_adds, quantise, quantised_tensors, worth_quantising
-from .ranges import Method, choose_range
+from .ranges import choose_range
+from .settings import Method, Precision
 
-Precision = Literal["fp32", "fp16", "int8"]
 _RECORD_KEY = "thermwatch.precision"
+_EQUALISING_FRAMES = 25
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -75,6 +77,9 @@ class Lowering:
         self.model = tidy(model)
         self._frames, self._method = frames, method
         tensors = quantised_tensors(self.model) if method else []
+        if tensors:
+            some = frames[:: max(1, len(frames) // _EQUALISING_FRAMES)]
+            self.model = equalise(self.model, observe(self.model, loaded(some, "Equalising"), tensors))
         self._seen = observe(self.model, loaded(frames, "Calibrating"), tensors)
         self._ranges = {name: choose_range(self._seen.spreads[name], method) for name in tensors if method}
         self._keep_single = beyond_half(self.model, self._seen)

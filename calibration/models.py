@@ -59,8 +59,9 @@ def check_convertible(model: ModelProto) -> None:
     local = {(function.domain, function.name) for function in model.functions}
     lowered = {tensor.name for tensor in model.graph.initializer if tensor.data_type in _LOWERED_TYPES}
     for node in model.graph.node:
-        if node.domain not in ("", "ai.onnx") and (node.domain, node.op_type) not in local:
-            problem = f"is from '{node.domain}', not standard ONNX. Export with standard operators and no optimiser"
+        standard = node.domain in ("", "ai.onnx") and onnx.defs.has(node.op_type)
+        if not standard and (node.domain, node.op_type) not in local:
+            problem = "is not part of ONNX. Export with standard operators and no optimiser"
         elif any(attribute.HasField("g") for attribute in node.attribute):
             problem = "is control flow, which calibration cannot follow. Export the model with its branches fixed"
         elif "Quantize" in node.op_type or node.op_type.startswith("QLinear") or lowered.intersection(node.input):

@@ -26,6 +26,7 @@ class Spread:
     everywhere: Array = field(default_factory=lambda: np.zeros(_BINS))
     on_targets: Array = field(default_factory=lambda: np.zeros(_BINS))  # each target counts once, whatever its size
     channel_sums: Array = field(default_factory=lambda: np.zeros(1))
+    channel_peaks: Array = field(default_factory=lambda: np.zeros(1))
     places: int = 0  # summed per channel
 
 
@@ -58,7 +59,8 @@ def _with_probes(model: ModelProto, whole: Collection[str]) -> tuple[ModelProto,
     """Reducing inside the graph saves holding every tensor at once."""
     wanted, probed = activations(model), copy_of(model)
     graph, rewrite = probed.graph, Rewrite(probed.graph)
-    names, outputs = [], []
+    names: list[str] = []
+    outputs: list[str] = []
 
     def probe(tensors: Iterable[str]) -> None:
         for name in filter(wanted.__contains__, tensors):
@@ -82,7 +84,7 @@ def _target_weights(mask: Labels, padded_hw: tuple[int, ...]) -> Floats:
     shares = 1 / np.maximum(stats[:, cv2.CC_STAT_AREA], 1)
     shares[0] = 0
     weights = np.zeros(padded_hw, np.float32)
-    weights[: mask.shape[0], : mask.shape[1]] = shares.astype(np.float32)[targets]
+    weights[: mask.shape[0], : mask.shape[1]] = shares.astype(np.float32)[np.asarray(targets, np.int32)]
     return weights
 
 
@@ -91,21 +93,28 @@ def _add(spread: Spread, tensor: Floats, weights: dict[tuple[int, ...], Floats],
     if size_hw not in weights:
         weights[size_hw] = np.asarray(cv2.resize(weights[full_hw], size_hw[::-1], interpolation=cv2.INTER_AREA))
     channels = tensor.reshape(-1, size_hw[0] * size_hw[1])
-    _count(channels.view(np.uint32), weights[size_hw].ravel(), spread.everywhere, spread.on_targets)
+    peaks = _count(channels.view(np.uint32), weights[size_hw].ravel(), spread.everywhere, spread.on_targets)
+    spread.channel_peaks = np.maximum(spread.channel_peaks, peaks.view(np.float32))
     spread.channel_sums = spread.channel_sums + channels.sum(axis=1)
     spread.places += channels.shape[1]
 
 
 @numba.njit(cache=True, nogil=True)
-def _count(bits: Array, weights: Floats, everywhere: Array, on_targets: Array) -> None:
+def _count(bits: Array, weights: Floats, everywhere: Array, on_targets: Array) -> Array:
+    """Add to both histograms, and give the bits of each channel's peak."""
     # Half the values after a ReLU are zero: taking turns between tables keeps one bin from stalling the loop.
     tables = np.zeros((4, _BINS), np.uint32)
-    targets = np.flatnonzero(weights)
-    for channel in bits:
+    targets, peaks = np.flatnonzero(weights), np.zeros(len(bits), np.uint32)
+    for index, channel in enumerate(bits):
+        peak = 0
         for place in range(len(channel)):
-            tables[place & 3, (channel[place] >> 16) & 0x7FFF] += 1
+            magnitude = int(channel[place] & 0x7FFFFFFF)
+            tables[place & 3, magnitude >> 16] += 1
+            peak = max(peak, magnitude)
+        peaks[index] = peak
         for place in targets:
             on_targets[(channel[place] >> 16) & 0x7FFF] += weights[place]
     for table in tables:
         for index in range(_BINS):
             everywhere[index] += table[index]
+    return peaks

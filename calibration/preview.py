@@ -12,6 +12,7 @@ from .examples import Network, Stored, answer
 
 FRAMES = 4
 _PANEL_WH = (480, 384)
+_HEADING_HEIGHT = 24
 _COLOURS_BGR = np.frombuffer(PALETTE, np.uint8).reshape(-1, 3)[:, ::-1]
 
 
@@ -46,10 +47,9 @@ def _panel(image: Floats, mask: Labels, title: str, info: ModelInfo) -> Array:
     picture = np.repeat(cv2.convertScaleAbs(image, alpha=255)[..., None], 3, axis=2)
     picture[mask > 0] = picture[mask > 0] // 2 + _COLOURS_BGR[mask[mask > 0]] // 2
     zoom = min(_PANEL_WH[0] / image.shape[1], _PANEL_WH[1] / image.shape[0])
-    panel = cv2.warpAffine(picture, np.eye(2, 3) * zoom, _PANEL_WH)
+    heading, x = np.zeros((_HEADING_HEIGHT, _PANEL_WH[0], 3), np.uint8), 5
     legend = [(info.classes[index], _COLOURS_BGR[index].tolist()) for index in np.unique(mask[mask > 0])]
-    for line, (text, colour) in enumerate([(title, (255, 255, 255)), *legend], 1):
-        (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
-        cv2.rectangle(panel, (0, 20 * line - 20), (width + 10, 20 * line), (0, 0, 0), cv2.FILLED)
-        cv2.putText(panel, text, (5, 20 * line - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA)
-    return panel
+    for text, colour in [(title, (255, 255, 255)), *legend]:
+        cv2.putText(heading, text, (x, _HEADING_HEIGHT - 7), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA)
+        x += cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)[0][0] + 15
+    return np.vstack([heading, cv2.warpAffine(picture, np.eye(2, 3) * zoom, _PANEL_WH)])

@@ -4,14 +4,12 @@ A small hot target is a rounding error in a histogram of the whole frame, and ex
 So each method sees the targets with as much weight as everything else together.
 """
 
-from typing import Literal
-
 import numpy as np
 
 from ..runtime.arrays import Array
 from .observation import BIN_TOPS, Spread
+from .settings import Method
 
-Method = Literal["error", "max", "percentile", "entropy"]
 LEVELS = 127
 _PERCENTILE = 99.99
 _OCTAVES_SEARCHED = 6

@@ -7,7 +7,8 @@ from typing import Literal
 import msgspec
 
 from .gate import MAX_LOSS_POINTS, MAX_SMALL_SHARE_LOST, Verdict
-from .lowering import Layer, Precision, Record
+from .lowering import Layer, Record
+from .settings import Precision
 
 _WORTHWHILE_SPEED_UP = 1.05
 
@@ -61,7 +62,7 @@ class Report(msgspec.Struct, kw_only=True):
         if self.recommended == "fp16":
             yield "             FP16 is as fast as INT8 here, and closer to the float model: use --precision fp16."
         if self.preview:
-            yield f"Preview      {self.preview}: check that the outlines are on the targets"
+            yield f"Preview      {self.preview}: check that the colours are on the targets"
         if self.out_bytes:
             built = f" for {self.size_wh[0]}x{self.size_wh[1]}, {self.toolchain}" if self.toolchain else ""
             sizes = f"{self.out_bytes / 1e6:.2f} MB from {self.model_bytes / 1e6:.2f} MB"

@@ -17,11 +17,11 @@ from .errors import InputError, ThermwatchError
 from .files import write_atomically
 from .manifest import Engine, Manifest, Toolchain, beside, sha256
 from .model_info import ModelInfo
+from .settings import DEFAULT_WORKSPACE_MIB
 from .tensorrt_api import compile_graph, log_text
 
 log = logging.getLogger(__name__)
 
-DEFAULT_WORKSPACE_MIB = 512  # a 4 GB Orin Nano shares its memory with the GPU, and the builder itself takes about 2 GB
 _CACHED_ENGINES = 16
 
 
@@ -110,6 +110,8 @@ def _compile_apart(graph: bytes, workspace_mib: int, timings: bytes) -> tuple[by
             "The build was killed, most likely for lack of memory. Close the desktop and other programs, add swap, "
             f"or lower --workspace (now {workspace_mib} MiB)."
         )
+    if code in (-signal.SIGINT, -signal.SIGTERM):
+        raise ThermwatchError("The build was interrupted.")
     raise ThermwatchError(f"TensorRT crashed while building (exit status {code}). Run thermwatch doctor.")
 
 

@@ -48,14 +48,18 @@ class Engine(NamedTuple):
     manifest: Manifest
 
     def save(self, path: Path) -> None:
+        """Wherever the power fails, one of the two manifests describes the engine that is there."""
+        write_json(beside(path, "next.json"), self.manifest)
         write_atomically(path, self.plan)
-        write_json(beside(path, "json"), self.manifest)
+        beside(path, "next.json").replace(beside(path, "json"))
 
     @classmethod
     def load(cls, path: Path) -> "Engine":
         """Checked before TensorRT sees it, since its own errors are cryptic or fatal."""
         plan = path.read_bytes()
-        manifest_path = beside(path, "json")
+        digest, manifest_path = sha256(plan), beside(path, "next.json")
+        if not (manifest_path.exists() and digest.encode() in manifest_path.read_bytes()):
+            manifest_path = beside(path, "json")
         rebuild = f"Rebuild it here from its ONNX file: thermwatch build-engine MODEL.onnx --out {path}"
         if not manifest_path.exists():
             raise InputError(f"{path} has no manifest ({manifest_path.name}), so its classes are unknown.\n{rebuild}")
@@ -65,7 +69,7 @@ class Engine(NamedTuple):
             raise InputError(f"{manifest_path} cannot be read: {error}.\n{rebuild}") from error
         if manifest.info.size_wh:
             rebuild += " --size {}x{}".format(*manifest.info.size_wh)
-        if sha256(plan) != manifest.engine_sha256:
+        if digest != manifest.engine_sha256:
             raise InputError(f"{path} is damaged, or is not the engine that its manifest describes.\n{rebuild}")
         here = Toolchain.here()
         if manifest.toolchain != here:

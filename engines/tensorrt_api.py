@@ -26,8 +26,8 @@ def library() -> Any:
     for name, (oldest, too_new) in _SUPPORTED.items():
         try:
             trt = importlib.import_module(name)
-        except ImportError as error:
-            if error.name == name:
+        except (ImportError, OSError) as error:
+            if isinstance(error, ModuleNotFoundError) and error.name == name:
                 continue
             raise GpuUnavailableError(f"{name} is installed but does not load ({error}). Reinstall it.") from error
         if not oldest <= tuple(int(part) for part in trt.__version__.split(".")[:2]) < too_new:
@@ -69,7 +69,8 @@ def logged_precisions(log: str) -> dict[str, str]:
     return {
         node: _PRECISIONS.get(datatype[1], datatype[1])
         for line in log.splitlines()
-        if "LayerType: correlation" in line and (datatype := re.search(r"Datatype: (\w+)", line))
+        if re.search(r"LayerType: correlation|^Name: __myl_Corr", line)
+        and (datatype := re.search(r"Datatype: (\w+)", line))
         for node in re.findall(r"ONNX Layer: ([^\]]+)", line)
     }
 
@@ -94,11 +95,13 @@ def _progress_monitor() -> Any:
             self.bars[phase] = tqdm(desc=phase, total=steps, leave=False, disable=None, delay=1)
 
         def step_complete(self, phase: str, step: int) -> bool:
-            self.bars[phase].update()
+            if phase in self.bars:  # an exception here would cancel the build
+                self.bars[phase].update()
             return True
 
         def phase_finish(self, phase: str) -> None:
-            self.bars.pop(phase).close()
+            if phase in self.bars:
+                self.bars.pop(phase).close()
 
     return Monitor()
 
@@ -111,10 +114,10 @@ def compile_graph(graph: bytes, workspace_mib: int, timings: bytes) -> tuple[byt
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, _logger())
     if not parser.parse(graph):
-        error = parser.get_error(0)
+        fault = parser.get_error(0)
         raise InputError(
-            f"TensorRT cannot convert node '{error.node_name()}' ({error.node_operator()}): "
-            f"{' '.join(error.desc().split()).rstrip('.')}. Replace that layer and export again, or use --backend cpu."
+            f"TensorRT cannot convert node '{fault.node_name()}' ({fault.node_operator()}): "
+            f"{' '.join(fault.desc().split()).rstrip('.')}. Replace that layer and export again, or use --backend cpu."
         )
 
     config = builder.create_builder_config()
@@ -141,7 +144,8 @@ class Execution:
     """A loaded engine. Make, use and close it on one thread, within the primary context."""
 
     def __init__(self, plan: bytes) -> None:
-        self._runtime = library().Runtime(_logger())
+        trt = library()
+        self._runtime = trt.Runtime(_logger())
         self._engine = self._runtime.deserialize_cuda_engine(plan)
         self._context = None if self._engine is None else self._engine.create_execution_context()
         if self._context is None:

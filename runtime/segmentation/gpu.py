@@ -40,8 +40,8 @@ class _Chain:
         network, results = self._network, (self._mask, self._confidence, self._fault)
         self._fault.upload(np.zeros(1, np.int32), network.stream)
         network.enqueue(padded)
-        pointers = (network.image.pointer, network.scores_pointer, *(result.pointer for result in results))
-        self._refiner.enqueue(*pointers, network.stream)  # type: ignore[call-arg]
+        mask, confidence, fault = (result.pointer for result in results)
+        self._refiner.enqueue(network.image.pointer, network.scores_pointer, mask, confidence, fault, network.stream)
         for result in results:
             result.download(network.stream)
         network_ms, refine_ms = network.wait()
@@ -65,9 +65,14 @@ class GpuSegmenter(Segmenter):
             self.info = CpuNetwork(self._model, model, threads=1).info
         self._refine = refine
         self._chains: dict[tuple[int, int], _Chain] = {}  # of the latest size only
-        self._chain_owner, self._context = ExitStack(), ExitStack()
-        self._thread = ThreadPoolExecutor(1, "gpu")
-        self._thread.submit(self._context.enter_context, primary_context()).result()
+        self._chain_owner, context = ExitStack(), ExitStack()
+        with ExitStack() as opening:
+            self._thread = opening.enter_context(ThreadPoolExecutor(1, "gpu"))
+            # Held throughout, since making it anew for each frame size takes seconds.
+            self._thread.submit(context.enter_context, primary_context()).result()
+            context.callback(self._free_chain)
+            opening.callback(lambda: self._thread.submit(context.close).result())
+            self._open = opening.pop_all()
 
     def _segment(self, image: Floats, padded: Floats) -> Segmentation:
         height, width = image.shape
@@ -92,6 +97,4 @@ class GpuSegmenter(Segmenter):
         self._chain_owner.close()
 
     def close(self) -> None:
-        with self._thread:
-            for release in [self._thread.submit(step) for step in (self._free_chain, self._context.close)]:
-                release.result()
+        self._open.close()

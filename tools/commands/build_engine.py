@@ -1,29 +1,21 @@
 """thermwatch build-engine"""
 
 import math
-import re
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
+from ...calibration.settings import MAX_FRAMES, BuildSettings, Method, Precision
 from ...engines.errors import GateRefusedError, InputError
+from ..options import size_wh
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+_DEFAULTS = BuildSettings()
 _SCALINGS = {"unit": "0/1", "signed": "0.5/0.5", "byte": f"0/{1 / 255}", "imagenet": ".485,.456,.406/.229,.224,.225"}
-_SIDES = range(32, 4097)
-
-
-def _size(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    sides = re.fullmatch(r"\s*([0-9]{1,5})\s*[xX×]\s*([0-9]{1,5})\s*", text)
-    if not sides or int(sides[1]) not in _SIDES or int(sides[2]) not in _SIDES:
-        raise click.BadParameter(f"give width x height, each {_SIDES[0]} to {_SIDES[-1]}, such as 640x512.")
-    return int(sides[1]), int(sides[2])
 
 
 def _names(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, ...] | None:
@@ -61,22 +53,27 @@ def _choice(*values: str) -> click.Choice:  # type: ignore[type-arg]
     type=click.Path(dir_okay=False, path_type=Path),
     help="The engine or, ending in .onnx, the converted graph alone.",
 )
-@click.option("--precision", type=_choice("fp32", "fp16", "int8"), show_default="the model's own")
-@click.option("--size", "size_wh", metavar="WxH", callback=_size, show_default="that of the frames, or 640x512")
+@click.option("--precision", type=_choice(*get_args(Precision)), show_default="the model's own")
+@click.option("--size", "size_wh", metavar="WxH", type=size_wh, show_default="that of the frames, or 640x512")
 @click.option(
     "--calibration", metavar="SOURCE", help="Frames like those it will see: anything that run reads, or demo."
 )
 @click.option("--camera", metavar="PROFILE", help="Profile of the calibration camera, as for run.")
 @click.option("--correction", metavar="FILE", help="Sensor correction for the calibration frames, as for run.")
-@click.option("--frames", type=click.IntRange(2, 1000), default=200, help="Frames to choose; half go to the gate.")
+@click.option(
+    "--frames",
+    type=click.IntRange(2, MAX_FRAMES),
+    default=_DEFAULTS.frames,
+    help="Frames to choose; half go to the gate.",
+)
 @click.option(
     "--ranges",
-    type=_choice("error", "max", "percentile", "entropy"),
-    default="error",
+    type=_choice(*get_args(Method)),
+    default=_DEFAULTS.ranges,
     help="How INT8 ranges are chosen.",
 )
 @click.option("--validation", type=click.Path(path_type=Path), metavar="DIR", help="Labelled frames for the gate.")
-@click.option("--gate/--no-gate", default=True, help="Refuse a conversion that loses targets.")
+@click.option("--gate/--no-gate", default=_DEFAULTS.gate, help="Refuse a conversion that loses targets.")
 @click.option(
     "--gate-classes", metavar="NAMES", callback=_names, show_default="all", help="Classes that the gate judges."
 )
@@ -84,7 +81,7 @@ def _choice(*values: str) -> click.Choice:  # type: ignore[type-arg]
     "--workspace",
     "workspace_mib",
     type=click.IntRange(16, 1 << 17),
-    default=512,
+    default=_DEFAULTS.workspace_mib,
     metavar="MIB",
     help="TensorRT's scratch memory.",
 )
@@ -98,6 +95,7 @@ def _choice(*values: str) -> click.Choice:  # type: ignore[type-arg]
 )
 def command(
     model: str,
+    out: Path,
     calibration: str | None,
     camera: str | None,
     correction: str | None,
@@ -117,7 +115,7 @@ def command(
     from ...calibration.selection import candidates
     from ...runtime.capture import open_source
 
-    graph = _read(model, options["out"])
+    settings, graph = BuildSettings(**options), _read(model, out)
     foreign = not is_ours(graph)
     if foreign and scaling and output and classes:
         graph = adopt(graph, Statement(scaling[0], scaling[1], output, classes, hull_classes or ()))
@@ -132,11 +130,13 @@ def command(
     with ExitStack() as stack:
         pictures = None
         if calibration == "demo":
-            pictures = demo_pictures(options["frames"], options["size_wh"])
+            pictures = demo_pictures(settings.frames, settings.size_wh)
         elif calibration is not None:
             source = stack.enter_context(open_source(calibration, camera=camera, correction=correction))
-            pictures = candidates(source, options["frames"])
-        report = convert(Job(model=graph, name=model, pictures=pictures, always_preview=foreign, **options))
+            pictures = candidates(source, settings.frames)
+        report = convert(
+            Job(model=graph, name=model, out=out, settings=settings, pictures=pictures, always_preview=foreign)
+        )
     click.echo(report)
     if report.refusal:
         raise GateRefusedError(f"{report.refusal}\n{report.out} is unchanged.")

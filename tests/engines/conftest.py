@@ -1,0 +1,1 @@
+from tests.support.machines import driver, no_gpu, use_tensorrt  # noqa: F401

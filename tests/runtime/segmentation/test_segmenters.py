@@ -1,0 +1,91 @@
+"""One contract for every back end."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests.support.models import INFO, make_model, saved, speck_finder
+from thermwatch.engines import builder
+from thermwatch.engines.cuda import GpuUnavailableError, find_gpu
+from thermwatch.engines.errors import InputError, ThermwatchError
+from thermwatch.engines.tensorrt_api import RTX, library
+from thermwatch.runtime.segmentation import open_segmenter
+
+_RTX_CAPABILITIES = ((7, 5), (8, 0), (8, 6), (8, 9), (12, 0), (12, 1))
+
+
+@pytest.fixture(params=["cpu", "stand-in", "integrated stand-in", pytest.param("real", marks=pytest.mark.gpu)])
+def backend(request, use_tensorrt, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(builder, "user_cache_path", lambda _: tmp_path_factory.getbasetemp() / "shared engines")
+    if "stand-in" in request.param:
+        request.getfixturevalue("driver").integrated = "integrated" in request.param
+    elif request.param == "real":
+        gpu = find_gpu() or pytest.skip("no GPU")
+        try:
+            usable = library().__name__ != RTX or gpu.capability in _RTX_CAPABILITIES
+        except GpuUnavailableError:
+            usable = False
+        if not usable:
+            use_tensorrt("10.3.0")  # the driver, the buffers and the kernels are still real
+    return "cpu" if request.param == "cpu" else "tensorrt"
+
+
+@pytest.fixture
+def model(tmp_path):
+    return saved(speck_finder(), tmp_path / "model.onnx")
+
+
+def with_corner_targets(height, width):
+    image, labels = np.full((height, width), 0.5, np.float32), np.zeros((height, width), np.uint8)
+    labels[-4:, -4:], labels[:4, :4] = 1, 2
+    image[labels == 1], image[labels == 2] = 1, 0
+    return image, labels
+
+
+@pytest.mark.parametrize(("size_hw", "refine"), [((513, 641), False), ((61, 75), True)])
+def test_targets_in_the_corners_map_back_onto_their_own_pixels(backend, model, size_hw, refine):
+    image, labels = with_corner_targets(*size_hw)
+    with open_segmenter(model, backend, refine=refine) as segmenter:
+        result = segmenter.segment(image)
+    assert (segmenter.backend, segmenter.info.classes) == (backend, INFO.classes)
+    np.testing.assert_array_equal(result.mask, labels)
+    assert result.confidence[labels > 0].min() > 250
+    assert result.stage_ms.keys() == {"network", "refine"}
+
+
+def test_it_agrees_with_the_cpu_on_ragged_targets(backend, model):
+    image = np.random.default_rng(0).normal(0.5, 0.03, (61, 75)).astype(np.float32)
+    image[20:45, 10:60] += 0.33
+    with open_segmenter(model, backend) as segmenter, open_segmenter(model, "cpu", refine=False) as plain:
+        result, unrefined = segmenter.segment(image), plain.segment(image)
+    with open_segmenter(model, "cpu") as reference:
+        assert (result.mask != reference.segment(image).mask).sum() <= 2 < (result.mask != unrefined.mask).sum()
+
+
+def test_strides_sizes_and_threads_do_not_matter_and_results_are_kept(backend, model):
+    (image, labels), (other, other_labels) = with_corner_targets(75, 61), with_corner_targets(64, 96)
+    with open_segmenter(model, backend, refine=False) as segmenter, ThreadPoolExecutor() as pool:
+        images = (image.T, image.T[::-1], other, other[:, ::-1])
+        masks = [pool.submit(segmenter.segment, image).result().mask for image in images]
+        with pytest.raises(ValueError, match="float32"):
+            segmenter.segment(image.astype(np.uint16))
+    for mask, expected in zip(masks, (labels.T, labels.T[::-1], other_labels, other_labels[:, ::-1]), strict=True):
+        np.testing.assert_array_equal(mask, expected)
+
+
+def test_one_nan_is_a_fault_and_the_next_frame_is_fine(backend, tmp_path):
+    nodes = [("Div", ["image", "image"], "one"), ("Mul", ["one", "gains"], "scores")]
+    model = saved(make_model(nodes, {"gains": np.reshape([0, 1, 0], (1, 3, 1, 1))}), tmp_path / "model.onnx")
+    image = np.ones((32, 32), np.float32)
+    image[31, 31] = 0
+    with open_segmenter(model, backend) as segmenter:
+        with pytest.raises(ThermwatchError, match="NaN"):
+            segmenter.segment(image)
+        assert segmenter.segment(image + 1).mask.all()
+
+
+def test_a_model_that_breaks_its_promise_is_refused(backend, tmp_path):
+    model = saved(make_model([("Relu", ["image"], "scores")], {}), tmp_path / "model.onnx")
+    with open_segmenter(model, backend) as segmenter, pytest.raises(InputError, match=r"promises \(1, 3, 32, 32\)"):
+        segmenter.segment(np.ones((32, 32), np.float32))
