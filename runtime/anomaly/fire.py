@@ -59,8 +59,10 @@ class FireWatch:
             for key, place in self._places.items()
             if not frame.still and (key in followed or (place.number and 0 <= now_s - place.seen_s <= _REMEMBER_S))
         }
-        observations = []
         spots = self._tracker.update(frame, _find_spots(frame, radiometry, self._limit_k - _HYSTERESIS_K))
+        if not spots and not self._places:
+            return []
+        observations = []
         for spot in spots:
             place = self._places.setdefault(spot.track, _Place(spot.box))
             place.box, place.seen_s = spot.box, now_s
@@ -96,7 +98,8 @@ class FireWatch:
 
 def _find_spots(frame: Frame, radiometry: Radiometry, from_k: float) -> list[Target]:
     threshold = radiometry.counts(from_k)
-    if cv2.minMaxLoc(frame.counts[::3])[1] < threshold:  # anything solid crosses one of these rows
+    rows = frame.counts[::3]  # anything solid has two hot neighbours in one of these
+    if np.minimum(rows[:, 1:], rows[:, :-1]).max(initial=0) < threshold:
         return []
     hot = cv2.morphologyEx((frame.counts >= threshold).view(np.uint8), cv2.MORPH_OPEN, _SOLID, borderValue=0)
     if not cv2.countNonZero(hot):

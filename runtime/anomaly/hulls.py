@@ -90,11 +90,13 @@ class HullWatch:
         if now_s - hull.judged_s > _FORGET_S:  # it may have turned since
             hull.memories.clear()
         held = [memory for memory in hull.memories.values() if memory.held]
-        if not verdict.zones and any(abs(strip.length_px / memory.length_px - 1) > _MAX_STRETCH for memory in held):
-            return  # the mask may have lost the very place
+        found = [zone for zone in verdict.zones if not strip.has_other_cause(zone.start, zone.end, zone.delta_k)]
+        # A mask that has suddenly changed its length may have lost the very place.
+        moved = any(abs(strip.length_px / memory.length_px - 1) > _MAX_STRETCH for memory in held)
+        if not found and (moved if held else verdict.zones or verdict.doubtful):
+            return  # neither anomalous nor normal
         hull.judged_s = now_s
 
-        found = list(verdict.zones)
         for kind in _KINDS:
             zone = max((z for z in found if _kind(z.delta_k) == kind), key=lambda z: abs(z.delta_k), default=None)
             memory = hull.memories.pop(kind, None)

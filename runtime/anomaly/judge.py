@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import cv2
 import numpy as np
 
 from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
@@ -41,5 +40,5 @@ class TemperatureJudge:
 
 
 def _max_c(frame: Frame, radiometry: Radiometry, target: Target) -> float:
-    hottest = cv2.minMaxLoc(frame.counts[target.box.slices], target.mask.view(np.uint8))[1]
+    hottest = frame.counts[target.box.slices][target.mask].max()
     return float(radiometry.kelvin(np.array([hottest]))[0]) - ZERO_CELSIUS_K

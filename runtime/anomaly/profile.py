@@ -14,10 +14,12 @@ from .features import SECTIONS, Reading
 MIN_LENGTH_PX = 50
 MIN_DEPTH_PX = 4
 _MAX_HEEL_DEG = 30  # a steeper ship is seen from above, or is a mast
+_MIN_DECK_ZONE_K = 8.0
 # The rest are shares of the length.
 _MAX_HEIGHT = 0.28  # anything taller is seen from the bow or the stern
 _MIN_BEAM, _MAX_BEAM = 0.09, 0.4
-_MIN_FREEBOARD, _MAX_FREEBOARD = 0.02, 0.1
+_MIN_FREEBOARD, _SLIM_FREEBOARD, _MAX_FREEBOARD = 0.02, 0.07, 0.1
+_MAX_RAGGEDNESS = 0.017  # of most of the waterline: more is a reflection, or a second vessel
 _END_SHARE = 0.02  # left out at each end
 _MAX_OVERREACH = 0.2  # how far the mask may run on into the water
 
@@ -30,6 +32,8 @@ class Strip:
     outline: Outline
     columns: tuple[int, int]
     rows: tuple[int, int]  # the hull's whole depth
+    kelvin: Array  # on the outline's grid
+    from_above: bool
 
     @property
     def length_px(self) -> float:
@@ -37,8 +41,20 @@ class Strip:
 
     def box(self, start: int, end: int) -> Box:
         """Where a span of sections lies in the frame."""
-        first, per_section = self.columns[0], (self.columns[1] - self.columns[0]) / SECTIONS
-        return self.outline.box((first + start * per_section, first + end * per_section), self.rows)
+        return self.outline.box((self._column(start), self._column(end)), self.rows)
+
+    def has_other_cause(self, start: int, end: int, delta_k: float) -> bool:
+        """Whether a zone may well be a hatch or a roof, or a buoy, pile or boat that stands in front of the hull."""
+        if self.from_above:
+            return abs(delta_k) < _MIN_DECK_ZONE_K
+        # What stands in front reaches below the waterline at full strength; a zone's reflection is fainter.
+        below_k = self.kelvin[self.rows[1] + 1 : self.rows[1] + 4].mean(axis=0)
+        first, last = int(self._column(start)), int(self._column(end)) + 1
+        flanks_k = np.r_[below_k[max(0, first - 6) : first - 1], below_k[last + 1 : last + 6]]
+        return (middle_value(below_k[first:last]) - middle_value(flanks_k)) / delta_k > 0.85
+
+    def _column(self, section: int) -> float:
+        return self.columns[0] + section * (self.columns[1] - self.columns[0]) / SECTIONS
 
 
 def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip | None:
@@ -54,7 +70,8 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     if length * outline.pixels_per_sample < MIN_LENGTH_PX:
         return None
     kelvin = radiometry.kelvin(outline.sample(frame.counts))
-    found = _deck_rows(outline, length) or _side_rows(outline, length, kelvin)
+    deck = _deck_rows(outline, length)
+    found = deck or _side_rows(outline, length, kelvin)
     if not found:
         return None
     rows, band = found
@@ -68,13 +85,15 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     along_k = (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2  # a funnel or plume is outvoted
     along_k = cv2.medianBlur(along_k[None], 3)[0]  # and so is a dead column
     start, end = int(covered[0]), int(covered[-1]) + 1
-    start, end = (
-        start + _end_trim(along_k, start, end),
-        end - _end_trim(along_k[::-1], len(along_k) - end, len(along_k) - start),
-    )
+    start += _overreach(along_k, start, end)
+    end -= _overreach(along_k[::-1], len(along_k) - end, len(along_k) - start)
+    # A hull that looks deep is a small boat or is turned away: more of its end is transom, or an outboard motor.
+    stubby = 0 if deck else max(0, rows[1] - rows[0] - _SLIM_FREEBOARD * length)
+    trim = 1 + round(_END_SHARE * length + 1.5 * stubby)
+    start, end = start + trim, end - trim
     profile_k = cv2.resize(along_k[None, start:end], (SECTIONS, 1), interpolation=cv2.INTER_AREA)[0]
     reading = Reading(np.asarray(profile_k, np.float32), middle_value(kelvin[-3:]), middle_value(kelvin[:3]))
-    return Strip(reading, outline, (start, end), rows)
+    return Strip(reading, outline, (start, end), rows, kelvin, bool(deck))
 
 
 def _deck_rows(outline: Outline, length: int) -> tuple[tuple[int, int], slice] | None:
@@ -100,6 +119,8 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
     edges = steps[:, : 3 * length // 4].mean(axis=1)
 
     bottom = int(middle_value(outline.bottom[filled]))
+    if middle_value(np.abs(outline.bottom[filled] - bottom), 0.6) > max(1, _MAX_RAGGEDNESS * length):
+        return None
     depth = int(middle_value(thickness, 0.25))
     reach = max(1, min(depth // 3, length // 50))
     waterline = bottom - reach + int(edges[bottom - reach : bottom + reach + 1].argmax())
@@ -116,9 +137,9 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
     return (waterline - highest, waterline), band
 
 
-def _end_trim(along_k: Array, start: int, end: int) -> int:
-    """How many columns from `start` on are blurred, or look like the surroundings that the mask ran into."""
+def _overreach(along_k: Array, start: int, end: int) -> int:
+    """How many columns from `start` on look like the surroundings that the mask ran into."""
     outside_k = middle_value(along_k[max(0, start - 8) : start - 2])
     contrast_k = abs(middle_value(along_k[start:end]) - outside_k)
     is_hull = np.abs(along_k[start : start + int(_MAX_OVERREACH * (end - start))] - outside_k) > contrast_k / 2
-    return int(is_hull.argmax()) + 1 + round(_END_SHARE * (end - start))
+    return int(is_hull.argmax())

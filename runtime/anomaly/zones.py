@@ -13,10 +13,11 @@ from .model import HullModel
 
 SUSPECT_GUARD = 2  # sections between a suspect span and its context, for the zone's blurred edges
 CURVE_GUARD = 4  # the same for the points of the expected curve, whose neighbours are not known to be normal
-CURVE_SPANS = np.array([(start, start + 1) for start in np.linspace(0, SECTIONS - 1, 23).round().astype(int)])
+CURVE_SPANS = np.array([(start, start + 1) for start in np.linspace(0, SECTIONS - 1, 20).round().astype(int)])
 WIDTHS = (3, 5, 7, 9, 12, 15, 19, 23, 28, 34, 41, 48, 56)
 _MAX_ZONES = 3
-_MIN_CONTRAST_K = 1.0
+_MIN_CONTRAST_K = 2.0
+_MIN_PROMINENCE = 8  # a zone's size over the model's mean error on the rest of the hull
 # Added to a span's spread, for what it may hide entirely, leaving no trace in its context:
 _ENGINE_DOUBT_K = 1.7  # the engine room, if it is long and warm
 _TANK_DOUBT_K = 0.5  # a ballast tank, if it is long and cool
@@ -44,6 +45,7 @@ class Survey(NamedTuple):
 class Verdict(NamedTuple):
     zones: tuple[Deviation, ...]
     predicted_k: Floats
+    doubtful: bool = False  # something stood out, but so did the rest: cargo or a reflection, not plating
 
 
 def judge_profiles(model: HullModel, readings: Sequence[Reading], min_zone_k: float) -> list[Verdict]:
@@ -61,7 +63,8 @@ def judge_profiles(model: HullModel, readings: Sequence[Reading], min_zone_k: fl
             trials = zip(rivals, rests, survey(model, rests), strict=True)
             zone, rest, found = min(trials, key=lambda trial: trial[2].score - trial[0].score / 2)
             zones.append(_outline(zone, reading.profile_k - found.predicted_k))
-        verdicts.append(Verdict(tuple(zones), found.predicted_k))
+        clear = [zone for zone in zones if abs(zone.delta_k) >= _MIN_PROMINENCE * _misfit_k(rest, found)]
+        verdicts.append(Verdict(tuple(clear), found.predicted_k, bool(zones and not clear)))
     return verdicts
 
 
@@ -100,6 +103,11 @@ def _extremes(spans: Array, deltas_k: Floats, spreads_k: Floats) -> Array:
         if score > row[4]:
             row[0], row[1], row[2], row[3], row[4] = start, end, delta_k, abs(delta_k) / spread_k, score
     return best
+
+
+def _misfit_k(reading: Reading, found: Survey) -> float:
+    errors_k = np.abs(reading.profile_k - found.predicted_k)
+    return float(np.nansum(errors_k) / max(1, np.isfinite(errors_k).sum()))
 
 
 def _hide(reading: Reading, zone: Deviation) -> Reading:

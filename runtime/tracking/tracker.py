@@ -23,6 +23,7 @@ _BREAK_S = 10.0  # nothing is followed across so long a pause between frames
 _CROSSING_PX_PER_S = 1.5
 _CAMERA_LAG_S, _OWN_LAG_S = 0.1, 1.5  # a deck changes its motion quickly, a ship slowly
 _NO_MATCH = 1.5  # the cost from which a pair is refused
+_STEADY_PX = 5
 _MAX_JERK = 0.25  # of the frame's width, between two frames
 
 
@@ -118,7 +119,8 @@ class Tracker:
         height, width = frame.counts.shape
         in_view = (track for track in self._tracks if 0 < track.centre.real < width and 0 < track.centre.imag < height)
         tracks = [track for track in in_view if track.established]
-        if not tracks or not targets or self._costs(tracks, targets).min(axis=1).mean() < 0.3:
+        centres = [_centre(target.box) for target in targets]
+        if not targets or all(any(abs(centre - track.centre) < _STEADY_PX for centre in centres) for track in tracks):
             return 0
         anchors = sorted(tracks, key=lambda track: (-track.seen_s, -abs(track.size)))[:3]
         shifts = [0j]

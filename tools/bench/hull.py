@@ -13,8 +13,10 @@ from ...datasets.simulator import FIRST_TRAINING_SEED
 from ...datasets.simulator.heat import conducted_profile_k
 from ...datasets.simulator.passage import HullZone, Passage
 from ...datasets.simulator.readings import simulate_reading
+from ...datasets.simulator.sensor import SCALE
 from ...runtime.anomaly import TemperatureJudge
 from ...runtime.anomaly.features import SECTIONS, Reading
+from ...runtime.anomaly.hulls import HullWatch
 from ...runtime.anomaly.model import HullModel
 from ...runtime.anomaly.settings import AnomalySettings
 from ...runtime.anomaly.zones import Deviation, Verdict, judge_profiles
@@ -104,7 +106,7 @@ def _compare() -> None:
         )
 
 
-def five_ships(fps: float, seconds: float) -> list[tuple[Frame, list[Target]]]:
+def _five_ships(fps: float, seconds: float) -> list[tuple[Frame, list[Target]]]:
     """Five passages, one above another in a 640x510 frame, with exact masks. One ship has a hot zone."""
     height = 102
     passages = [Passage(seed, (384, 288), seconds, HullZone(5) if seed == 5 else None) for seed in (4, 5, 6, 7, 10)]
@@ -123,16 +125,26 @@ def five_ships(fps: float, seconds: float) -> list[tuple[Frame, list[Target]]]:
 
 
 def _time(fps: float) -> None:
-    sequence, costs_ms = five_ships(fps, 8), []
-    for _ in range(3):
+    sequence, hulls_ms, all_ms = _five_ships(fps, 8), [], []
+    for _ in range(5):
+        tracker, hulls = Tracker(), HullWatch(AnomalySettings())
+        hulls.warm_up()
+        start_s = time.process_time()
+        for frame, targets in sequence:
+            hulls.look(frame, SCALE, tracker.update(frame, targets))
+        hulls_ms.append(1000 * (time.process_time() - start_s) / len(sequence))
+
         tracker = Tracker()
         judge = TemperatureJudge(AnomalySettings(), tracker.new_id)
         judge.warm_up()
         start_s = time.process_time()
         judged = [judge.update(frame, tracker.update(frame, targets))[0] for frame, targets in sequence]
-        costs_ms.append(1000 * (time.process_time() - start_s) / len(sequence))
+        all_ms.append(1000 * (time.process_time() - start_s) / len(sequence))
     share = np.mean([target.hull != "not_judged" for targets in judged for target in targets])
-    print(f"Five ships at {fps:g} fps, tracking and all checks: {min(costs_ms):.2f} ms a frame ({share:.0%} judged)")
+    print(
+        f"Five ships at {fps:g} fps, {share:.0%} judged: tracking, profile and prediction {min(hulls_ms):.2f} ms "
+        f"a frame; with the fire and rising checks {min(all_ms):.2f} ms"
+    )
 
 
 def run() -> None:

@@ -7,6 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 import click
@@ -30,21 +31,21 @@ class Watched:
     judged: float  # the share of frames in which a hull was
 
 
-def watch(passage: Passage) -> Watched:
-    with Pipeline(threads=1) as pipeline:
+def watch(passage: Passage, model: Path | None) -> Watched:
+    with Pipeline(threads=1, model=model) as pipeline:
         results = [pipeline.process(scene.frame) for scene in passage.scenes(FPS)]
     raised = [alert for result in results for alert in result.alerts if alert.state == "raised"]
     judged = np.mean([any(target.hull != "not_judged" for target in result.targets) for result in results])
     return Watched([alert for alert in raised if KINDS[alert.kind].subject == "temperature"], float(judged))
 
 
-def zone_outcome(seed: int) -> tuple[str, float]:
+def zone_outcome(seed: int, model: Path | None) -> tuple[str, float]:
     """What became of a zone that appears at once, and the seconds until its alert's last byte on an idle line."""
     length = ZONE_SECTIONS / 100
     centre = np.random.default_rng(seed).uniform(length / 2, 1 - length / 2)
     zone = HullZone(ZONE_K * (-1) ** seed, centre, length, _ZONE_FROM_S)
     passage = Passage(seed, SIZE_WH, _ZONE_SECONDS, zone, harsh=True)
-    watched = watch(passage)
+    watched = watch(passage, model)
     if len(watched.alerts) != 1:
         return ("several alerts" if watched.alerts else "missed" if watched.judged > 0.5 else "not judged"), math.inf
     (alert,) = watched.alerts
@@ -60,15 +61,15 @@ def _seeds(first: int, count: int, name: str) -> Iterator[int]:
     return iter(tqdm(range(first, first + count), name, leave=False, disable=None))
 
 
-def run(vessels: int = 15, zones: int = 10, first_seed: int = 0) -> None:
+def run(vessels: int = 15, zones: int = 10, first_seed: int = 0, model: Path | None = None) -> None:
     print(f"Simulated passages at {SIZE_WH[0]}x{SIZE_WH[1]} and {FPS:g} fps, with default settings")
-    normal = {s: watch(Passage(s, SIZE_WH, SECONDS, harsh=True)) for s in _seeds(first_seed, vessels, "Normal")}
+    normal = {s: watch(Passage(s, SIZE_WH, SECONDS, harsh=True), model) for s in _seeds(first_seed, vessels, "Normal")}
     if normal:
         false = [f"seed {seed}: {alert.text}" for seed, watched in normal.items() for alert in watched.alerts]
         judged = np.mean([watched.judged for watched in normal.values()])
         heading = f"{vessels} normal vessels, {SECONDS:g} s each, judged in {judged:.1%} of frames"
         print(f"{heading}: {len(false)} temperature alerts", *false, sep="\n  ")
-    outcomes = [zone_outcome(seed) for seed in _seeds(first_seed, zones, "Zones")]
+    outcomes = [zone_outcome(seed, model) for seed in _seeds(first_seed, zones, "Zones")]
     for name, some in (("Hot", outcomes[first_seed % 2 :: 2]), ("Cold", outcomes[1 - first_seed % 2 :: 2])):
         if some:
             counts = "; ".join(f"{count} {what}" for what, count in Counter(what for what, _ in some).most_common())
@@ -80,8 +81,9 @@ def run(vessels: int = 15, zones: int = 10, first_seed: int = 0) -> None:
 @click.option("--vessels", type=click.IntRange(0), default=300, help="Normal vessels.")
 @click.option("--zones", type=click.IntRange(0), default=100, help="Vessels with a zone, hot and cold by turns.")
 @click.option("--first-seed", type=click.IntRange(0), default=0)
-def _main(vessels: int, zones: int, first_seed: int) -> None:
-    run(vessels, zones, first_seed)
+@click.option("--model", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Not the bundled model.")
+def _main(vessels: int, zones: int, first_seed: int, model: Path | None) -> None:
+    run(vessels, zones, first_seed, model)
 
 
 if __name__ == "__main__":

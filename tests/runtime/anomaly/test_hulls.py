@@ -22,6 +22,7 @@ def test_a_funnel_leaves_the_hull_normal(above, degrees):
 @pytest.mark.parametrize("zone_k", [5, -5, 60])
 @pytest.mark.parametrize(("above", "degrees"), VIEWS)
 def test_a_zone_has_its_size_and_place(above, degrees, zone_k):
+    zone_k *= 1 + above
     (zone,) = still(*turned(*ship(zone_k, above=above), degrees)).zones
     rows, columns = np.nonzero(
         abs(turned(ship(9, above=above)[0] - ship(above=above)[0] + WATER_K, ship()[1], degrees)[0] - WATER_K) > 4
@@ -31,6 +32,23 @@ def test_a_zone_has_its_size_and_place(above, degrees, zone_k):
     assert (zone.box.x + zone.box.w / 2, zone.box.y + zone.box.h / 2) == pytest.approx(
         (columns.mean(), rows.mean()), abs=4
     )
+
+
+def test_a_hatch_seen_from_above_is_neither_a_zone_nor_normal():
+    assert still(*ship(5, above=True)).hull == "not_judged"
+
+
+def test_a_buoy_in_front_of_the_hull_is_no_zone():
+    kelvin, mask = ship()
+    kelvin[136:160, 190:200] = HULL_K + 7
+    assert still(kelvin, mask).hull == "not_judged"
+
+
+@pytest.mark.parametrize(("fire_k", "hull"), [(7, "not_judged"), (60, "anomalous")])
+def test_on_a_patchwork_only_what_stands_far_out_is_a_zone(fire_k, hull):
+    kelvin, mask = ship(fire_k)
+    kelvin += mask * np.repeat(np.random.default_rng(1).normal(0, 2.5, 32), 10).astype(np.float32)
+    assert still(kelvin, mask).hull == hull
 
 
 def test_a_hot_and_a_cold_zone_are_both_found():
