@@ -59,8 +59,8 @@ function makeScene(scene, live) {
 }
 
 function targetRow(target) {
-  const zones = (target.zones ?? []).map((zone) => `${zone.delta_k > 0 ? "+" : ""}${zone.delta_k} K`);
-  const warmest = target.max_c === null ? "" : `${target.max_c.toFixed(1)} °C`;
+  const zones = (target.zones ?? []).map((zone) => `${zone.delta_k > 0 ? "+" : ""}${zone.delta_k}\u00a0K`);
+  const warmest = target.max_c === null ? "" : `${target.max_c.toFixed(1)}\u00a0°C`;
   const hull = [target.hull.replace("_", " "), ...zones].join(" ");
   const row = element("tr", "", target.hull === "anomalous" ? "alarm" : "");
   row.append(...[target.track, target.class, target.score.toFixed(2), warmest, hull].map((text) => element("td", text)));

@@ -66,6 +66,6 @@ def faults(alerts: list[Entry]) -> list[Reading]:
 
 def describe(summary: Summary) -> list[Reading]:
     name = f"{summary.camera}: " if summary.camera else ""
-    stages = " · ".join(f"{stage} {ms:.1f}" for stage, ms in summary.stage_ms.items())
+    stages = " · ".join(f"{stage}\N{NO-BREAK SPACE}{ms:.1f}" for stage, ms in summary.stage_ms.items())
     pace = f"{name}{summary.fps:.1f} fps on {summary.backend}, {summary.frames} frames, {summary.dropped} dropped"
     return [Reading(pace), Reading(f"{name}ms a frame: {stages}")] if summary.frames else []
