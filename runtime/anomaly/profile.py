@@ -14,12 +14,13 @@ from .features import SECTIONS, Reading
 MIN_LENGTH_PX = 50
 MIN_DEPTH_PX = 4
 _MAX_HEEL_DEG = 30  # a steeper ship is seen from above, or is a mast
+_MIN_HULL_CONTRAST_K = 2.0
 _MIN_DECK_ZONE_K = 8.0
 # The rest are shares of the length.
 _MAX_HEIGHT = 0.28  # anything taller is seen from the bow or the stern
 _MIN_BEAM, _MAX_BEAM = 0.09, 0.4
 _MIN_FREEBOARD, _SLIM_FREEBOARD, _MAX_FREEBOARD = 0.02, 0.07, 0.1
-_MAX_RAGGEDNESS = 0.017  # of most of the waterline: more is a reflection, or a second vessel
+_MIN_WATERLINE = 0.55  # that must be straight: less is a mask lost in a reflection, or two vessels
 _END_SHARE = 0.02  # left out at each end
 _MAX_OVERREACH = 0.2  # how far the mask may run on into the water
 
@@ -97,30 +98,32 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
 
 
 def _deck_rows(outline: Outline, length: int) -> tuple[tuple[int, int], slice] | None:
-    """From above, a ship is the same on both sides of its axis. Gives its beam, and the rows clear of the edges."""
+    """For a ship seen from above, the rows of its beam, and those clear of the edges."""
+    if not outline.symmetric:
+        return None
     filled = outline.thickness > 0
-    thickness = outline.thickness[filled]
-    middles = outline.bottom[filled] - thickness / 2
-    beam, axis = middle_value(thickness), middle_value(middles)
-    symmetric = middle_value(np.abs(middles - axis), 0.95) <= max(1, 0.12 * beam)
-    if not (symmetric and _MIN_BEAM * length <= beam <= _MAX_BEAM * length):
+    beam = middle_value(outline.thickness[filled])
+    axis = middle_value(outline.bottom[filled] - outline.thickness[filled] / 2)
+    if not _MIN_BEAM * length <= beam <= _MAX_BEAM * length:
         return None
     return (round(axis - beam / 2), round(axis + beam / 2)), slice(round(axis - 0.35 * beam), round(axis + 0.35 * beam))
 
 
 def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int, int], slice] | None:
     """The rows from deck to waterline, and those clear of both. Edges in the picture correct the mask."""
-    filled = outline.thickness > 0
-    thickness = outline.thickness[filled]
+    inside = outline.inside
+    lower_edges = np.convolve((inside[:-1] > inside[1:]).sum(axis=1), (1, 1.1, 1), "same")
+    bottom = int(lower_edges.argmax()) + 1
+    filled = inside[max(0, bottom - round(_MAX_FREEBOARD * length)) : bottom].any(axis=0)  # without a plume
+    thickness, length = inside[:bottom, filled].sum(axis=0), int(np.count_nonzero(filled))
+    if length * outline.pixels_per_sample < MIN_LENGTH_PX or lower_edges.max() < _MIN_WATERLINE * length:
+        return None
     if outline.tilt_deg > _MAX_HEEL_DEG or middle_value(thickness) > _MAX_HEIGHT * length:
         return None
     # edges[row] is the step between this row and the one above, over most of the length.
     steps = np.sort(np.abs(np.diff(kelvin[:, filled], axis=0, prepend=kelvin[:1, filled])), axis=1)
     edges = steps[:, : 3 * length // 4].mean(axis=1)
 
-    bottom = int(middle_value(outline.bottom[filled]))
-    if middle_value(np.abs(outline.bottom[filled] - bottom), 0.6) > max(1, _MAX_RAGGEDNESS * length):
-        return None
     depth = int(middle_value(thickness, 0.25))
     reach = max(1, min(depth // 3, length // 50))
     waterline = bottom - reach + int(edges[bottom - reach : bottom + reach + 1].argmax())
@@ -140,6 +143,8 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
 def _overreach(along_k: Array, start: int, end: int) -> int:
     """How many columns from `start` on look like the surroundings that the mask ran into."""
     outside_k = middle_value(along_k[max(0, start - 8) : start - 2])
+    reach = int(_MAX_OVERREACH * (end - start)) + 1
     contrast_k = abs(middle_value(along_k[start:end]) - outside_k)
-    is_hull = np.abs(along_k[start : start + int(_MAX_OVERREACH * (end - start))] - outside_k) > contrast_k / 2
-    return int(is_hull.argmax())
+    count = int((np.abs(along_k[start : start + reach] - outside_k) > contrast_k / 2).argmax())
+    # Plating may be as cold as the water. It is only left out if the hull then stays clearly different.
+    return count if abs(middle_value(along_k[start + count :][:reach]) - outside_k) > _MIN_HULL_CONTRAST_K else 0

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numba import njit
 
 from ..arrays import Array, Mask
 from ..targets import Box
 
 _MAX_COLUMNS = 200  # a longer ship is sampled more sparsely, so that every ship costs the same
+_MAX_SKEW = 0.3  # the slope of the waterline against the long axis
 _MARGIN = 10  # samples of the surroundings on each side
 
 
@@ -38,6 +40,15 @@ class Outline:
         """The row just below each column's lowest sample; meaningless for an empty column."""
         return np.asarray(len(self.inside) - self.inside[::-1].argmax(axis=0))
 
+    @cached_property
+    def symmetric(self) -> bool:
+        """Alike on both sides of its axis, as a ship is from above."""
+        thickness = self.thickness[self.thickness > 0]
+        if not len(thickness):
+            return False
+        middles = self.bottom[self.thickness > 0] - thickness / 2
+        return middle_value(np.abs(middles - middle_value(middles)), 0.95) <= max(1, 0.12 * middle_value(thickness))
+
     def sample(self, image: Array) -> Array:
         """The frame's pixels on the same grid."""
         return _warp(image, self.to_frame, self.inside.shape, cv2.BORDER_REPLICATE)
@@ -50,20 +61,31 @@ class Outline:
 
 
 def level(box: Box, mask: Mask) -> Outline:
-    """Take the mask's long axis, then correct it by the lower edge, which a deckhouse does not pull askew."""
+    """Take the mask's long axis. From the side, upper works pull that askew, so correct it by the waterline."""
     pixels = np.ascontiguousarray(mask).view(np.uint8)
     moments = cv2.moments(pixels, binaryImage=True)
     angle = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
     rough = _turn(box, pixels, angle)
+    return rough if rough.symmetric else _turn(box, pixels, angle + math.atan(_lower_edge_slope(rough.inside)))
 
-    columns = np.flatnonzero(rough.inside.any(axis=0))
-    middle = columns[len(columns) // 8 : len(columns) - len(columns) // 8]
-    half = len(middle) // 2
-    if not half:
-        return rough
-    near, far, bottom = middle[:half], middle[-half:], rough.bottom
-    slope = middle_value((bottom[far] - bottom[near]) / (far - near))
-    return _turn(box, pixels, angle + math.atan(slope))
+
+@njit(cache=True, nogil=True)
+def _lower_edge_slope(inside: Mask) -> float:
+    """Of the straight line that most lower edges lie on. A reflection or a bite out of the mask is outvoted."""
+    height, width = inside.shape
+    reach = int(_MAX_SKEW * width)
+    votes = np.zeros((2 * reach + 1, height + reach + 4))  # by the line's fall over the whole width, and its row
+    for row in range(height - 1):
+        for column in range(width):
+            if inside[row, column] and not inside[row + 1, column]:
+                for fall in range(-reach, reach + 1):
+                    place = row + reach / 2 + 1 - fall * (column / width - 0.5)
+                    whole, part = int(place), place - int(place)
+                    votes[fall + reach, whole - 1] += (1 - part) / 2
+                    votes[fall + reach, whole] += 1 - part / 2
+                    votes[fall + reach, whole + 1] += (1 + part) / 2
+                    votes[fall + reach, whole + 2] += part / 2
+    return float(votes.argmax() // votes.shape[1] - reach) / width
 
 
 def middle_value(values: Array, share: float = 0.5) -> float:
