@@ -34,7 +34,7 @@ class _Description(msgspec.Struct, omit_defaults=True):
 _CARRIED = ("time_s", "utc", "file", "still", "settling", "frozen", "picture_only", "navigation")
 
 
-def write_frame(path: Path, frame: Frame, navigation: dict[str, Any] | None = None) -> None:
+def write_frame(path: Path, frame: Frame, navigation: dict[str, Any] | None = None, *, compress: bool = True) -> None:
     frame = replace(frame, navigation=navigation or frame.navigation, time_s=float(frame.time_s))
     description = _Description(
         1,
@@ -47,7 +47,7 @@ def write_frame(path: Path, frame: Frame, navigation: dict[str, Any] | None = No
     if whole_numbers:
         strip[:, 1:] -= counts[:, :-1]  # TIFF's horizontal predictor
     # Sensor noise has no repeats worth searching for; this is several times as fast as zlib's quickest level.
-    packer = zlib.compressobj(strategy=zlib.Z_RLE)
+    packer = zlib.compressobj(level=int(compress), strategy=zlib.Z_RLE)
     tifffile.imwrite(
         path,
         iter([packer.compress(strip.data) + packer.flush()]),

@@ -44,6 +44,8 @@ def decode_picture(name: object, file: BinaryIO) -> Frame:
     image = open_picture(name, file)
     check_size(name, *image.size)
     with decoding(name):
+        image.verify()  # decoding alone skips a PNG's checksums, and would take flipped bits for temperatures
+        image = open_picture(name, file)
         image.load()
         file.seek(_PNG_DEPTH_AT)
         deep_colour = image.format == "PNG" and file.read(1) == b"\x10" and not image.mode.startswith("I")

@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
+import cv2
 import msgspec
 import numpy as np
 from msgspec import Meta
@@ -20,7 +21,7 @@ _MAX_FILE_BYTES = 65536
 
 
 class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    description: str = "camera"
+    description: str
     usb_ids: tuple[str, ...] = ()
     bits: Literal[8, 16] = 16
     fourcc: Annotated[str, Meta(pattern="^[ -~]{3,4}$")] = "Y16 "  # the label under which 16-bit frames come
@@ -74,13 +75,9 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             )
         # Which end is a camera setting, but telemetry is nothing like the row beside it.
         body = delivered[self.picture_rows :]
-        if _unlikeness(body[:extra], body[extra]) > _unlikeness(body[height:], body[height - 1]):
+        if cv2.norm(body[0], body[extra], cv2.NORM_L1) > cv2.norm(body[-1], body[height - 1], cv2.NORM_L1):
             return body[extra:], body[:extra].ravel()
         return body[:height], body[height:].ravel()
-
-
-def _unlikeness(rows: Array, beside: Array) -> float:
-    return float(np.abs(rows.astype(np.int32) - beside).sum())
 
 
 @cache

@@ -86,7 +86,8 @@ class Recorder:
                 if frame.correction:
                     frame.correction.save(part / _CORRECTION)
                 write_atomically(part / _HEADER, b'{"thermwatch": 1}\n')
-            write_frame(path, replace(frame, counts=frame.raw_counts), navigation)
+            behind = self._live and self._offered - number > _BACKLOG // 4  # larger files rather than lost frames
+            write_frame(path, replace(frame, counts=frame.raw_counts), navigation, compress=not behind)
             if self._live and number == self._offered - 1:  # time to spare: make it survive a power cut now
                 with path.open("rb") as file:
                     os.fsync(file.fileno())

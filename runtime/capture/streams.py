@@ -46,13 +46,8 @@ def checked_pipeline(pipeline: str) -> str:
 
 
 def connect_stream(name: str, address: str, backend: int) -> Connection:
-    options = [
-        *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * OPEN_TIMEOUT_S)),
-        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * LOST_AFTER_S)),
-    ]
-    if backend == cv2.CAP_FFMPEG:
-        options += [cv2.CAP_PROP_N_THREADS, 1]  # each further decoding thread holds back a frame
-    capture = cv2.VideoCapture(address, backend, options)
+    # Some builds refuse to open GStreamer when given deadlines, so there the live source's own must do.
+    capture = cv2.VideoCapture(address, backend, _ffmpeg_options() if backend == cv2.CAP_FFMPEG else [])
     try:
         if not capture.isOpened():
             raise CameraAwayError("it cannot be opened. Check the camera, its address and its password")
@@ -68,6 +63,14 @@ def connect_stream(name: str, address: str, backend: int) -> Connection:
             yield frame_from_pixels(name, pixels, bgr=True)
     finally:
         capture.release()
+
+
+def _ffmpeg_options() -> list[int]:
+    return [
+        *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * OPEN_TIMEOUT_S)),
+        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * LOST_AFTER_S)),
+        *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoding thread holds back a frame
+    ]
 
 
 def _skip_backlog(capture: cv2.VideoCapture) -> None:

@@ -10,7 +10,7 @@ import cv2
 
 from ...engines.errors import InputError
 from ..frame import Frame
-from .containers import cut_short
+from .containers import claimed_size_wh, cut_short
 from .pixels import check_size, frame_from_pixels
 from .source import Source
 
@@ -42,6 +42,8 @@ def keep_depth(name: object, capture: cv2.VideoCapture) -> None:
 def open_video(path: Path) -> Source:
     # By descriptor, since FFmpeg reads % and : in a name as its own syntax, and OpenCV takes only UTF-8 names.
     with path.open("rb") as file:
+        if size_wh := claimed_size_wh(file):
+            check_size(path, *size_wh)
         truncated = cut_short(file)
         os.lseek(file.fileno(), 0, os.SEEK_SET)
         capture = cv2.VideoCapture(f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG)

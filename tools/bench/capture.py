@@ -41,20 +41,30 @@ def _live_cpu_ms(buffers: Array, finish: Callable[[Frame], Frame]) -> float:
     return float(np.diff(marks_s).min()) * 1000 / _FPS
 
 
-def _record_and_replay(buffers: Array, count: int) -> str:
+def _record(folder: Path, pictures: Array, count: int) -> None:
+    with Recorder(folder) as recorder:
+        for number in range(count):
+            recorder.write(Frame(pictures[number % len(pictures)], number / 30))
+
+
+def _recording_cost(pictures: Array, count: int = 100) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        started_s = time.process_time()
+        _record(Path(scratch), pictures, count)
+        cpu_ms = (time.process_time() - started_s) * 1000 / count
+        kilobytes = sum(path.stat().st_size for path in Path(scratch).rglob("*.tif")) / count / 1000
+    return f"{cpu_ms:.1f} ms and {kilobytes:.0f} kB"
+
+
+def _peak_mb(pictures: Array, count: int) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         tracemalloc.start()
-        started_s = time.process_time()
-        with Recorder(Path(scratch)) as recorder:
-            for number in range(count):
-                recorder.write(Frame(buffers[number % len(buffers)], number / 30))
-        write_ms = (time.process_time() - started_s) * 1000 / count
-        kilobytes = sum(path.stat().st_size for path in recorder.folder.rglob("*.tif")) / count / 1000
+        _record(Path(scratch), pictures, count)
         for frame in open_source(scratch):
             prepare(frame.counts)
-        peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
+        peak_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    return f"{write_ms:.1f} ms and {kilobytes:.0f} kB a frame to record; recording and replay peak at {peak_mb:.1f} MB"
+    return peak_bytes / 1e6
 
 
 def run() -> None:
@@ -66,5 +76,8 @@ def run() -> None:
     print(f"CPU time to read and prepare a 640x512 16-bit frame at {_FPS} a second")
     print(f"  as it comes       {_live_cpu_ms(buffers, thermometry):.2f} ms")
     print(f"  with a correction {_live_cpu_ms(buffers, lambda frame: thermometry(correction(frame))):.2f} ms")
+    print(f"Recording it takes {_recording_cost(buffers[:, 2:])}")
     for count in (_CLIP_FRAMES, 10 * _CLIP_FRAMES):
-        print(f"{count:5} frames: {_record_and_replay(buffers[:, 2:], count)}")
+        print(
+            f"Recording and replaying {count} frames of 320x256 peaks at {_peak_mb(buffers[:, :256, :320], count):.1f} MB"
+        )

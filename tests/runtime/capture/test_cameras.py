@@ -167,12 +167,14 @@ def test_lepton_telemetry_overrules_a_declared_scale_and_marks_the_shutter(tmp_p
 
 def test_a_profile_of_ones_own(tmp_path):
     path = tmp_path / "mine.toml"
-    path.write_bytes(b"\xef\xbb\xbfsizes = [[32, 22]]\r\ntelemetry_rows = 2\r\nkelvin_per_count = 0.04\r\n")
+    lines = ['description = "Mine"', "sizes = [[32, 22]]", "telemetry_rows = 2", "kelvin_per_count = 0.04"]
+    path.write_text("\r\n".join(lines), "utf-8-sig")
     frame, _ = load_profile(str(path)).unpack("camera", scene(24, 32))
     assert (frame.counts.shape, frame.radiometry) == ((22, 32), LinearScale(0.04))
-    path.write_text("kelvin_per_cont = 0.04")
-    with pytest.raises(InputError, match="kelvin_per_cont"):
-        load_profile(str(path))
+    for text, reason in (("kelvin_per_cont = 0.04", "kelvin_per_cont"), ("", "description")):
+        path.write_text(text)
+        with pytest.raises(InputError, match=reason):
+            load_profile(str(path))
     with pytest.raises(InputError, match="boson, lepton"):
         load_profile("bosom")
 

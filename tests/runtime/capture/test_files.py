@@ -96,6 +96,14 @@ def test_what_is_not_footage_is_named(tmp_path, content, reason):
         open_source(tmp_path / "clip.txt")
 
 
+def test_a_png_with_a_flipped_bit_is_refused(tmp_path):
+    content = bytearray(encoded(".png", COUNTS, cv2.IMWRITE_PNG_COMPRESSION, 0))
+    content[-14] ^= 1  # in the checksum of its pixels
+    (tmp_path / "a.png").write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        open_source(tmp_path / "a.png")
+
+
 def enormous(kind, side):
     if kind == "png":
         content = SAVED["png"][0]

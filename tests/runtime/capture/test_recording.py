@@ -45,9 +45,10 @@ def test_a_replay_gives_back_everything(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
-def test_other_tools_open_a_frame(tmp_path, dtype):
+@pytest.mark.parametrize("compress", [False, True])
+def test_other_tools_open_a_frame(tmp_path, dtype, compress):
     counts = np.random.default_rng(0).integers(0, 65536, (24, 32)).astype(dtype)
-    write_frame(tmp_path / "a.tif", Frame(counts, radiometry=LinearScale(0.04)))
+    write_frame(tmp_path / "a.tif", Frame(counts, radiometry=LinearScale(0.04)), compress=compress)
     assert np.array_equal(cv2.imread(str(tmp_path / "a.tif"), cv2.IMREAD_UNCHANGED), counts)
     with Image.open(tmp_path / "a.tif") as image:
         assert np.array_equal(image, counts)
@@ -85,7 +86,7 @@ def test_a_runs_subfolders_replay_in_order_even_across_a_restart(tmp_path):
 
 
 def test_a_full_disk_is_a_fault_when_live_and_an_error_for_a_file(tmp_path, monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with Recorder(tmp_path / "live", live=True) as recorder:
@@ -102,10 +103,16 @@ def test_a_full_disk_is_a_fault_when_live_and_an_error_for_a_file(tmp_path, monk
 
 def test_a_stuck_disk_never_holds_up_a_live_run(tmp_path, monkeypatch):
     unstuck, written = threading.Event(), []
-    monkeypatch.setattr(recording, "write_frame", lambda path, *_: written.append(unstuck.wait()) or path.touch())
+
+    def stuck(path, *_, compress):
+        unstuck.wait()
+        written.append(compress)
+        path.touch()
+
+    monkeypatch.setattr(recording, "write_frame", stuck)
     with Recorder(tmp_path / "live", live=True) as recorder:
         for _ in range(500):
             recorder.write(Frame(scene()))
         assert "too slow" in recorder.fault
         unstuck.set()
-    assert len(written) < 100
+    assert len(written) < 100 and not written[-1]

@@ -1,5 +1,7 @@
 import os
+import struct
 
+import cv2
 import numpy as np
 import pytest
 
@@ -64,3 +66,17 @@ def test_reading_goes_on_after_a_damaged_stretch(tmp_path, caplog):
     frames = list(open_source(tmp_path / "a.mp4"))
     assert frame_number(frames[-1]) == 749 and frames[-1].time_s == pytest.approx(749 / FPS)
     assert len(frames) < 750 and "damaged" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "layout"), [("a.mp4", "mp4v", ">HH"), ("a.avi", "MJPG", "<II"), ("a.mkv", "MJPG", ">H2sH")]
+)
+def test_an_enormous_claim_is_refused_before_anything_is_decoded(tmp_path, monkeypatch, name, codec, layout):
+    def packed(width, height):
+        return struct.pack(layout, width, *[b"\xba\x82"] * layout.count("s"), height)
+
+    path = write_video(tmp_path / name, [np.zeros((272, 336, 3), np.uint8)], codec)
+    path.write_bytes(path.read_bytes().replace(packed(336, 272), packed(16000, 12000)))
+    monkeypatch.delattr(cv2, "VideoCapture")
+    with pytest.raises(InputError, match="16000x12000"):
+        open_source(path)
