@@ -78,6 +78,5 @@ def run() -> None:
     print(f"  with a correction {_live_cpu_ms(buffers, lambda frame: thermometry(correction(frame))):.2f} ms")
     print(f"Recording it takes {_recording_cost(buffers[:, 2:])}")
     for count in (_CLIP_FRAMES, 10 * _CLIP_FRAMES):
-        print(
-            f"Recording and replaying {count} frames of 320x256 peaks at {_peak_mb(buffers[:, :256, :320], count):.1f} MB"
-        )
+        peak_mb = _peak_mb(buffers[:, :256, :320], count)
+        print(f"Recording and replaying {count} frames of 320x256 peaks at {peak_mb:.1f} MB")
