@@ -1,16 +1,17 @@
 PYTHON ?= python3
 RUN_ENV := .venv-run
 DEV_ENV := .venv
+BENCH_ENV := .venv-bench
 # Tests train on the CPU; a CUDA build of torch would add gigabytes. Set TORCH to choose another.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench model
 
 demo: $(RUN_ENV)/.ready
 	$(RUN_ENV)/bin/thermwatch run demo --out out/demo
 
 test: lint
-	$(DEV_ENV)/bin/pytest -n auto -q
+	OMP_NUM_THREADS=1 $(DEV_ENV)/bin/pytest -n auto -q
 
 lint: $(DEV_ENV)/.ready
 	$(DEV_ENV)/bin/ruff check .
@@ -18,6 +19,16 @@ lint: $(DEV_ENV)/.ready
 	$(DEV_ENV)/bin/lint-imports --no-cache
 	mkdir -p .build/types && ln -sfn ../.. .build/types/thermwatch
 	$(DEV_ENV)/bin/mypy
+
+# BENCH names the benchmarks (by default all), and DATA the folder of public recordings (see docs/model.md).
+bench: $(BENCH_ENV)/.ready
+	$(BENCH_ENV)/bin/thermwatch bench $(BENCH) $(if $(DATA),--data "$(DATA)")
+
+model: $(DEV_ENV)/.ready
+	$(DEV_ENV)/bin/python -m thermwatch.datasets.public_sets "$(or $(DATA),$(error Give DATA=FOLDER))" out/model/frames
+	$(DEV_ENV)/bin/thermwatch train out/model/frames --start scratch --simulated 0.65 --hold-out check --steps 18000 \
+		--out out/model
+	cp out/model/model.onnx out/model/model.safetensors engines/bundled/
 
 $(RUN_ENV)/.ready: setup.cfg
 	$(PYTHON) -m venv $(RUN_ENV)
@@ -27,6 +38,15 @@ $(RUN_ENV)/.ready: setup.cfg
 $(DEV_ENV)/.ready: setup.cfg
 	$(PYTHON) -m venv $(DEV_ENV)
 	$(DEV_ENV)/bin/pip install -q '$(TORCH)' -e '.[train,rtx,mavlink,dev]'
+	touch $@
+
+# The peers get an environment of their own: they need OpenCV's contrib build, and the torch that torchvision asks for.
+$(BENCH_ENV)/.ready: setup.cfg
+	$(PYTHON) -m venv $(BENCH_ENV)
+	$(BENCH_ENV)/bin/pip install -q -e '.[rtx,mavlink]' cython scikit-image segmentation-models-pytorch setuptools wheel
+	$(BENCH_ENV)/bin/pip uninstall -q -y opencv-python-headless opencv-contrib-python-headless
+	$(BENCH_ENV)/bin/pip install -q opencv-contrib-python-headless
+	$(BENCH_ENV)/bin/pip install -q --no-build-isolation fast-slic
 	touch $@
 
 include tools/gpu.mk

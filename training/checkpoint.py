@@ -39,12 +39,8 @@ def read_checkpoint(path: Path) -> tuple[Header, dict[str, Tensor]]:
 def load_network(path: Path) -> tuple[Design, nn.Module]:
     header, tensors = read_checkpoint(path)
     network = header.design.build()
-    set_weights(network, tensors, path)
-    return header.design, network.eval()
-
-
-def set_weights(network: nn.Module, tensors: dict[str, Tensor], path: Path) -> None:
     try:
         network.load_state_dict({name: tensors[name] for name in network.state_dict()})
     except (KeyError, RuntimeError) as error:
         raise InputError(f"{path} does not hold the weights of the network that it names.") from error
+    return header.design, network.eval()

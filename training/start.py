@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..engines.errors import InputError, ThermwatchError
-from .checkpoint import BUNDLED_WEIGHTS, read_checkpoint, set_weights
+from .checkpoint import BUNDLED_WEIGHTS, load_network
 from .networks import Design
 
 _IMAGENET = {"resnet50": "timm/resnet50.a1_in1k", "resnet101": "timm/resnet101.a1_in1k"}
@@ -16,7 +16,7 @@ _IMAGENET = {"resnet50": "timm/resnet50.a1_in1k", "resnet101": "timm/resnet101.a
 
 def choose_start(asked: str | None, design: Design) -> str:
     """By default the bundled model, if it is the same network."""
-    fits = (design.network, design.size, design.without) == ("global-edge", "edge", ())
+    fits = (design.network, design.size) == ("global-edge", "edge")
     return asked or ("bundled" if fits else "scratch")
 
 
@@ -28,17 +28,22 @@ def set_start(network: nn.Module, design: Design, start: str) -> None:
 
 
 def _from_checkpoint(network: nn.Module, design: Design, path: Path) -> None:
-    """Classes are matched by name; a new one starts from the mean of the old targets."""
-    header, tensors = read_checkpoint(path)
-    old = header.design
-    if (old.network, old.size, set(old.without)) != (design.network, design.size, set(design.without)):
+    """Classes are matched by name, and a new one starts from the mean of the old targets.
+
+    Where a part has been switched on or off since, the layers that no longer fit start afresh.
+    """
+    old, trained = load_network(path)
+    if (old.network, old.size) != (design.network, design.size):
         raise InputError(f"{path} holds another network ({old.network}, {old.size}). Use --start scratch.")
+    tensors = trained.state_dict()
     for name in ("classifier.conv.weight", "classifier.conv.bias"):
         rows = tensors[name].unflatten(0, (len(old.classes), -1))
         tensors[name] = torch.cat(
             [rows[old.classes.index(kind)] if kind in old.classes else rows[1:].mean(0) for kind in design.classes]
         )
-    set_weights(network, tensors, path)
+    for name, weight in network.state_dict().items():
+        if name in tensors and tensors[name].shape == weight.shape:
+            weight.copy_(tensors[name])
 
 
 def _from_imagenet(network: nn.Module, design: Design) -> None:
