@@ -75,7 +75,10 @@ class _Conversion:
         self._labelled = open_labelled(settings.validation, info.classes).entries if settings.validation else None
         self._toolchain = None if job.out.suffix.lower() == ".onnx" else Toolchain.here()
         self._on_gpu = bool(self._toolchain and find_gpu())
-        self._judges = settings.gate and (self._lowers or self._on_gpu or bool(settings.validation))
+        self._judges = settings.gate and (self._lowers or self._on_gpu)
+        if settings.validation and not self._judges:
+            self._labelled = None
+            log.warning("The gate will not run, so --validation is not used. To score a model, use evaluate.")
         job.out.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(job.out.parent, os.W_OK):
             raise InputError(f"{job.out.parent} cannot be written to. Choose another --out.")
@@ -92,9 +95,7 @@ class _Conversion:
                 raise InputError(f"{job.name} has no convolution that INT8 could speed up. Use --precision fp16.")
             if self._judges:
                 layers, verdict = pass_the_gate(lowering, self._trial, self._for_gate, self._info)
-            graph = lowering.graph(layers)
-        elif self._judges and not self._on_gpu:
-            verdict, _ = self._trial(on_cpu(graph))
+            graph = lowering.graph(layers, passed_gate=bool(verdict and verdict.passed))
 
         record = record_of(graph) or float_record(graph, self._info, size_wh)
         report = Report(
@@ -103,6 +104,7 @@ class _Conversion:
             precision=self._precision,
             size_wh=size_wh,
             model_bytes=job.model.ByteSize(),
+            converted=self._lowers,
             graph=record,
             shares=shares(record.layers),
             left_in_fp16=sorted(lowering.candidates - layers) if lowering and layers else [],

@@ -43,6 +43,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     frames_with_targets: int = 0
     frames_sha256: str | None = None
     ranges: Method | None = None
+    passed_gate: bool = False
 
 
 def record_of(model: ModelProto) -> Record | None:
@@ -90,7 +91,7 @@ class Lowering:
         """With the rest still in FP32."""
         return quantise(self.model, int8_layers, self._ranges, self._seen)
 
-    def graph(self, int8_layers: Collection[str] = ()) -> ModelProto:
+    def graph(self, int8_layers: Collection[str] = (), passed_gate: bool = False) -> ModelProto:
         model = to_half(self.quantised(int8_layers), self._keep_single)
         types = element_types(model)
         halves = {node.name for node in model.graph.node if types.get(node.output[0]) == TensorProto.FLOAT16}
@@ -104,6 +105,7 @@ class Lowering:
             frames_with_targets=sum(bool(frame.class_pixels.any()) for frame in self._frames),
             frames_sha256=hashlib.sha256(b"".join(frame.digest for frame in self._frames)).hexdigest(),
             ranges=self._method if int8_layers else None,
+            passed_gate=passed_gate,
         )
         helper.set_model_props(model, metadata(model) | {_RECORD_KEY: msgspec.json.encode(record).decode()})
         return model

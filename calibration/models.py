@@ -10,16 +10,16 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto, helper
 
-from ..engines.cpu import RUNTIME_ERRORS, explaining, open_session, session_options
+from ..engines.cpu import explaining
 from ..engines.errors import InputError
 from ..engines.model_info import MAX_CLASSES, METADATA_KEY, ModelInfo
 from ..runtime.arrays import Array
+from .free_size import SIZE_MULTIPLE, TRIAL_SIZES_HW, try_on_noise, with_free_size
 from .graph import Rewrite, copy_of, replace_all, tidy
 
 log = logging.getLogger(__name__)
 
 BACKGROUND = "background"
-_TRIAL_SIZES_HW = ((256, 320), (352, 288))
 _LOWERED_TYPES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 
@@ -81,20 +81,25 @@ def adopt(foreign: ModelProto, statement: Statement) -> ModelProto:
     channels, exported_hw = _check_ends(foreign)
     del foreign.graph.output[1:]
 
-    model, size_hw = _with_free_size(foreign, channels), None
-    if model is None:
-        if exported_hw is None:
-            model = foreign  # its own error, below, says the most
-        else:
-            model, size_hw = foreign, exported_hw
-            log.warning(
-                "The export only takes %dx%d frames. Export with free height and width to lift that.", *size_hw[::-1]
-            )
-    trial_hw = size_hw or _TRIAL_SIZES_HW[0]
-    with explaining("The model does not run", "Export it with free height and width, in multiples of 32."):
-        model = tidy(model)
-        scores = _try(model, channels, trial_hw)
-    _check_scores(scores, statement, trial_hw, model.graph.node[-1].name)
+    with explaining(
+        "The model does not run", f"Export it with free height and width, in multiples of {SIZE_MULTIPLE}."
+    ):
+        freed = with_free_size(foreign, channels, exported_hw)
+        model, size_hw = (tidy(foreign), exported_hw) if freed is None else (tidy(freed), None)
+        trial_hw = size_hw or TRIAL_SIZES_HW[0]
+        scores = try_on_noise(model, channels, trial_hw)
+        if freed is None and not size_hw:
+            try_on_noise(model, channels, TRIAL_SIZES_HW[1])  # its own error says the most
+    if size_hw:
+        log.warning(
+            "The export only takes %dx%d frames. Export with free height and width to lift that.", *size_hw[::-1]
+        )
+    _check_scores(
+        scores,
+        statement,
+        trial_hw,
+        next(node.name for node in model.graph.node if model.graph.output[0].name in node.output),
+    )
 
     graph, rewrite = model.graph, Rewrite(model.graph)
     image = rewrite.name("image")
@@ -113,7 +118,7 @@ def adopt(foreign: ModelProto, statement: Statement) -> ModelProto:
         classes=classes,
         hull_classes=statement.hull_classes,
         output=output,
-        size_multiple=1 if size_hw else 32,
+        size_multiple=1 if size_hw else SIZE_MULTIPLE,
         size_wh=size_hw[::-1] if size_hw else None,
     )
     helper.set_model_props(model, metadata(model) | info.to_metadata())
@@ -149,27 +154,6 @@ def _check_ends(model: ModelProto) -> tuple[int, tuple[int, int] | None]:
     if len(outputs) > 1:
         log.info("Using the first of the model's %d outputs, '%s'.", len(outputs), outputs[0].name)
     return shape[1], (shape[2], shape[3]) if shape[2] and shape[3] else None
-
-
-def _with_free_size(model: ModelProto, channels: int) -> ModelProto | None:
-    """Most fixed-size exports run at any size once told so; some have the size baked into their layers."""
-    model = copy_of(model)
-    graph = model.graph
-    name = graph.input[0].name
-    replace_all(graph.input, [helper.make_tensor_value_info(name, TensorProto.FLOAT, (1, channels, "height", "width"))])
-    graph.output[0].type.tensor_type.ClearField("shape")
-    del graph.value_info[:]
-    try:
-        first, second = (_try(model, channels, size_hw).shape for size_hw in _TRIAL_SIZES_HW)
-    except RUNTIME_ERRORS:
-        return None
-    return None if len(first) == 4 and first == second else model
-
-
-def _try(model: ModelProto, channels: int, size_hw: tuple[int, int]) -> Array:
-    image = np.random.default_rng(0).random((1, channels, *size_hw), np.float32)
-    session = open_session(model.SerializeToString(), session_options())
-    return np.asarray(session.run(None, {model.graph.input[0].name: image})[0])
 
 
 def _check_scores(scores: Array, statement: Statement, size_hw: tuple[int, int], last_node: str) -> None:

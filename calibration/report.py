@@ -11,6 +11,7 @@ from .lowering import Layer, Record
 from .settings import Precision
 
 _WORTHWHILE_SPEED_UP = 1.05
+_LAYERS_NAMED = 3
 
 
 class Share(msgspec.Struct, frozen=True):
@@ -24,6 +25,7 @@ class Report(msgspec.Struct, kw_only=True):
     out: str
     precision: Precision
     size_wh: tuple[int, int]
+    converted: bool  # if not, the gate's reference is the graph as it was given
     refusal: str | None = None
     judged: Literal["engine", "graph"] | None = None  # on the GPU, or emulated on the CPU
     gate: Verdict | None = None
@@ -55,7 +57,8 @@ class Report(msgspec.Struct, kw_only=True):
         if self.shares_by_tensorrt:
             yield f"  as built   {_shares_text(self.shares_by_tensorrt)}, by TensorRT's log"
         if self.left_in_fp16:
-            yield f"  repaired   by leaving in FP16: {', '.join(self.left_in_fp16)}"
+            more = f" and {len(self.left_in_fp16) - _LAYERS_NAMED} more" if self.left_in_fp16[_LAYERS_NAMED:] else ""
+            yield f"  repaired   by leaving in FP16: {', '.join(self.left_in_fp16[:_LAYERS_NAMED])}{more}"
         yield from self._gate_lines()
         if self.latency_ms:
             yield "Latency      " + ", ".join(f"{name.upper()} {ms:.2f} ms" for name, ms in self.latency_ms.items())
@@ -71,10 +74,10 @@ class Report(msgspec.Struct, kw_only=True):
 
     def _gate_lines(self) -> Iterator[str]:
         if not self.gate:
-            yield "Gate         not run"
+            yield f"Gate         {'passed when the graph was made' if self.graph.passed_gate else 'not run'}"
             return
         subject = "the engine on the GPU" if self.judged == "engine" else "the graph on the CPU, not an engine,"
-        against = "labels" if self.gate.against_labels else "the float model"
+        against = "labels" if self.gate.against_labels else "the float model" if self.converted else "its graph"
         outcome = "refused" if self.refusal else "passed"
         yield f"Gate         {outcome}: {subject} against {against}, {self.gate.frames} frames"
         width = max(10, *map(len, self.gate.classes))

@@ -69,7 +69,7 @@ def logged_precisions(log: str) -> dict[str, str]:
     return {
         node: _PRECISIONS.get(datatype[1], datatype[1])
         for line in log.splitlines()
-        if re.search(r"LayerType: correlation|^Name: __myl_Corr", line)
+        if re.search(r"LayerType: correlation|^Name: __myl_(Corr|Fc)", line)
         and (datatype := re.search(r"Datatype: (\w+)", line))
         for node in re.findall(r"ONNX Layer: ([^\]]+)", line)
     }

@@ -40,7 +40,8 @@ def test_rtx_builds_a_repaired_graph_made_elsewhere_unchanged(build, use_tensorr
     result = build(graph, "--size", "96x64", out="ship.engine", calibration=None)
     built_as = logged_precisions(beside(result.out, "log").read_text())
     assert [built_as[layer] for layer in "abc"] == ["int8", "fp16", "int8"]
-    assert result.report["precision"] == "int8"
+    assert (result.report["precision"], result.report["gate"]) == ("int8", None)
+    assert "passed when the graph was made" in result.text
     assert "already INT8" in build(graph, "--precision", "fp16").error
 
 

@@ -102,10 +102,20 @@ def test_scores_at_a_lower_resolution_are_enlarged(build):
     assert cv2.boundingRect(segment(build(model, *stated()).out, image)[1]) == pytest.approx((32, 16, 16, 16), abs=1)
 
 
-def test_a_size_baked_into_the_layers_is_kept_and_enforced(build):
-    model = three_classes(
-        ("Resize", ["linear", "", "", "size_int"], "scores"), weights={"size_int": [1, 3, 64, 96]}, image=(1, 1, 64, 96)
-    )
+def with_context(pool):
+    """As PyTorch exports an image-level branch at a fixed size."""
+    nodes = [pool, ("Resize", ["pooled", "", "", "size_int"], "context"), ("Add", ["linear", "context"], "scores")]
+    return pointwise([0, 40, -40], [0, -26, 14], *nodes, weights={"size_int": [1, 3, 64, 96]}, image=(1, 1, 64, 96))
+
+
+def test_a_resize_to_the_exported_size_is_made_to_follow_the_frame(build):
+    out = build(with_context(("GlobalAveragePool", ["linear"], "pooled")), *stated(), "--precision", "fp16").out
+    counts, labels = speck_frame(99, (70, 200))
+    np.testing.assert_array_equal(segment(out, prepare(counts))[1], labels)
+
+
+def test_a_size_baked_into_a_pooling_window_is_kept_and_enforced(build):
+    model = with_context(("AveragePool", ["linear"], "pooled", {"kernel_shape": [64, 96], "strides": [64, 96]}))
     info, mask = segment(build(model, *stated(), "--precision", "fp16").out)
     assert info.size_wh == (96, 64)
     np.testing.assert_array_equal(mask, LABELS)
