@@ -72,7 +72,8 @@ class HullWatch:
                 continue
             hull = self._hulls.setdefault(target.track, _Hull(now_s, target))
             hull.looked_s, hull.target = now_s, target
-            if strip := measure_hull(frame, radiometry, target):
+            mirrored = any(_may_mirror(target.box, other.box) for other in targets)
+            if not mirrored and (strip := measure_hull(frame, radiometry, target)):
                 strips[target.track] = strip
         if strips:
             verdicts = judge_profiles(self.model, [strip.reading for strip in strips.values()], self._min_zone_k)
@@ -121,6 +122,12 @@ def _excess_k(profile_k: Floats, zone: Deviation) -> float:
     """Above the rest of the hull, so that a shutter step cancels."""
     rest = np.concatenate([profile_k[: zone.start], profile_k[zone.end :]])
     return float(profile_k[zone.start : zone.end].mean()) - middle_value(rest, 0.25 if zone.delta_k > 0 else 0.5)
+
+
+def _may_mirror(box: Box, above: Box) -> bool:
+    """Whether a target lies where another's reflection would."""
+    within = above.x - 0.05 * above.w <= box.x and box.x + box.w <= above.x + 1.05 * above.w
+    return within and above.y + above.h / 2 < box.y < above.y + 1.5 * above.h
 
 
 def _carry(part: Box, before: Box, after: Box) -> Box:

@@ -45,4 +45,4 @@ def is_cut(joined: Target) -> bool:
     waterline = middle_value(bottom[columns])
     ends = [before[inset], after[inset]]
     in_line = np.abs(bottom[ends] - waterline).max() <= max(1, 0.15 * depth)
-    return bool(in_line and thickness[ends].min() >= 0.85 * depth)
+    return bool(in_line and thickness[ends].min() >= max(0.85 * depth, 0.75 * thickness[ends].max()))

@@ -24,6 +24,8 @@ _CROSSING_PX_PER_S = 1.5
 _CAMERA_LAG_S, _OWN_LAG_S = 0.1, 1.5  # a deck changes its motion quickly, a ship slowly
 _NO_MATCH = 1.5  # the cost from which a pair is refused
 _STEADY_PX = 5
+_SHRINK_PER_S = 0.01
+_MIN_CROSSER_S, _MIN_CROSSER_PX = 1.0, 10  # anything briefer or smaller is a glint or a stray piece
 _MAX_JERK = 0.25  # of the frame's width, between two frames
 
 
@@ -35,7 +37,8 @@ class _Track:
     size: complex
     velocity: complex
     seen_s: float
-    whole_px: float  # its diagonal when last seen in one piece
+    born_s: float
+    whole_px: float = 0.0  # its greatest recent length in one piece
     hits: int = 1
     hidden_s: float = -np.inf  # when it was last inside another's outline
 
@@ -87,13 +90,13 @@ class Tracker:
             if index not in owners:
                 size = _size(target.box)
                 track = _Track(
-                    self.new_id(), target.class_name, _centre(target.box), size, drift, frame.time_s, abs(size)
+                    self.new_id(), target.class_name, _centre(target.box), size, drift, frame.time_s, frame.time_s
                 )
                 self._tracks.append(track)
                 owners[index] = [track]
             owner, *hidden = owners[index]
-            if index not in mended:
-                owner.whole_px = abs(owner.size)
+            if index not in mended and not hidden:
+                owner.whole_px = max(target.box.length, owner.whole_px * (1 - _SHRINK_PER_S * step_s))
             numbered.append(replace(target, track=owner.number, crossing=bool(hidden)))
         self._tracks = [track for track in self._tracks if not frame.still and track.alive_at(frame.time_s)]
         return numbered
@@ -133,7 +136,7 @@ class Tracker:
         return shifts[int(misfit.argmin())]
 
     def _mend(self, targets: Sequence[Target]) -> tuple[list[Target], set[int]]:
-        """Join neighbours that were one ship or look it, unless each has a track of its own. Also says which."""
+        """Join neighbours that were one ship or look it, unless they came as two. Also says which."""
         known = [(track.box, track) for track in self._tracks if track.established]
         whole: list[Target] = []
         mended = set()
@@ -141,14 +144,12 @@ class Tracker:
             for index, other in enumerate(whole):
                 if not (piece.has_hull and other.has_hull and are_near(piece.box, other.box)):
                     continue
-                if any(_iou(box, piece.box) > max(0.5, _iou(box, other.box)) for box, _ in known):
-                    continue
-                union = other.box.union(piece.box)
+                main, own = _track_at(other.box, known), _track_at(piece.box, known)
+                length = other.box.union(piece.box).length
                 # Two ships drawing apart were one outline too, but theirs grows.
-                was_one = any(
-                    _iou(box, union) > max(0.6, _iou(box, other.box)) and abs(_size(union)) < 1.05 * track.whole_px
-                    for box, track in known
-                )
+                was_one = main and 1.03 * other.box.length < length < 1.03 * main.whole_px
+                if own and own is not main and not (main and was_one and own.born_s > main.born_s):
+                    continue
                 joined = join(other, piece)
                 if was_one or is_cut(joined):
                     whole[index] = joined
@@ -169,7 +170,7 @@ class Tracker:
         owners = {int(index): [self._tracks[track]] for track, index in pairs}
         matched = {track for track, _ in pairs}
         for place, track in enumerate(self._tracks):
-            if place in matched or not track.established:
+            if place in matched or track.seen_s - track.born_s < _MIN_CROSSER_S or abs(track.size) < _MIN_CROSSER_PX:
                 continue
             box = track.box
             for index, group in owners.items():
@@ -239,6 +240,12 @@ def _median(values: Sequence[complex]) -> complex:
     if not values:
         return 0
     return complex(statistics.median(v.real for v in values), statistics.median(v.imag for v in values))
+
+
+def _track_at(box: Box, known: Sequence[tuple[Box, _Track]]) -> _Track | None:
+    fits = [(_iou(box, expected), track) for expected, track in known if box.overlap(expected)]
+    iou, track = max(fits, key=lambda fit: fit[0], default=(0, None))
+    return track if iou > 0.3 else None
 
 
 def _iou(first: Box, second: Box) -> float:

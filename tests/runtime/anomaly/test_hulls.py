@@ -89,6 +89,13 @@ def test_water_in_the_mask_is_left_out(spill):
     assert target.profile.measured_k.min() > HULL_K - 0.5
 
 
+def test_a_reflection_taken_for_a_ship_is_not_judged():
+    kelvin, mask = ship()
+    kelvin[160:172, 70:200], mask[160:172, 70:200] = 287, 1
+    kelvin[160:172, 110:120] = 310
+    assert [target.hull for target in Watch().see(kelvin, mask)] == ["normal", "not_judged"]
+
+
 def test_containers_and_dead_pixels_are_left_out():
     kelvin, mask = ship()
     for bay, left in enumerate(range(112, 250, 16)):

@@ -80,8 +80,19 @@ def test_a_hull_that_breaks_up_stays_one_target():
     tracker = Tracker()
     for index in range(20):
         pieces = [(100, 200, 200, 12)] if index < 10 else [(100, 200, 120, 12), (240, 204, 60, 8)]
-        (ship,) = tracker.update(Frame(COUNTS, index / 10), [target(*piece, True) for piece in pieces])
-        assert (ship.track, ship.box) == (1, (100, 200, 200, 12))
+        shown = pieces[:1] if 10 <= index < 13 else pieces  # the smaller piece is lost for a moment
+        (ship,) = tracker.update(Frame(COUNTS, index / 10), [target(*piece, True) for piece in shown])
+        assert ship.track == 1
+    assert ship.box == (100, 200, 200, 12)
+
+
+def test_ships_that_draw_apart_become_two():
+    tracker = Tracker()
+    for index in range(25):
+        gap = index - 10
+        pieces = [(100, 200, 200 + gap, 12)] if gap < 3 else [(100, 200, 120, 12), (220 + gap, 204, 80, 8)]
+        ships = tracker.update(Frame(COUNTS, index / 10), [target(*piece, True) for piece in pieces])
+    assert [ship.track for ship in ships] == [1, 2]
 
 
 def test_ships_that_draw_together_stay_two():
