@@ -16,6 +16,7 @@ from ..runtime.watch import Watch
 
 _LOG_PROGRESS_S = 10.0
 _HURRIED_CLOSE_S = 0.2
+_STILL_STARTING = "Still starting: only a first run has to compile its kernels or build its engine."
 
 
 class Console:
@@ -78,7 +79,7 @@ class Console:
             self._bar.update(frames - self._bar.n)
         elif not self._watch.live and time.monotonic() - self._logged_s > _LOG_PROGRESS_S:
             self._logged_s = time.monotonic()
-            _print(f"Frame {frames} of {self._total or 'an unknown number'}")
+            _print(f"Frame {frames} of {self._total or 'an unknown number'}" if frames else _STILL_STARTING)
 
     def _end_progress(self) -> None:
         if self._bar is not None:
