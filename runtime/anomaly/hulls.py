@@ -17,8 +17,8 @@ from .profile import Strip, measure_hull
 from .settings import AnomalySettings
 from .zones import Deviation, Verdict, judge_profiles
 
-PERIOD_S = 0.39  # steel changes slowly; just under 0.4 so that rounding skips no further frame
-_HOLD_AFTER_S = 1.0
+_PERIOD_S = 0.39  # steel changes slowly; just under 0.4 so that rounding skips no further frame
+_HOLD_AFTER_LOOKS = 3
 _FORGET_S = 10.0
 _MAX_STRETCH = 0.06
 _KINDS = ("hot_zone", "cold_zone")
@@ -33,10 +33,13 @@ class _Memory:
     """A zone that has lasted is held until its place returns to normal, even if it spreads beyond recognition."""
 
     zone: Deviation
-    since_s: float
+    looks: int  # that found it, in a row
     normal_k: float  # what the place should be, above the hull's reference
     length_px: float  # of the strip: when that jumps, the same sections are another place
-    held: bool
+
+    @property
+    def held(self) -> bool:
+        return self.looks >= _HOLD_AFTER_LOOKS
 
 
 @dataclass
@@ -68,7 +71,7 @@ class HullWatch:
         strips: dict[int, Strip] = {}
         for target in targets:
             hull = self._hulls.get(target.track)
-            if not target.has_hull or (hull and now_s - hull.looked_s < PERIOD_S):
+            if not target.has_hull or (hull and now_s - hull.looked_s < _PERIOD_S):
                 continue
             hull = self._hulls.setdefault(target.track, _Hull(now_s, target))
             hull.looked_s, hull.target = now_s, target
@@ -102,11 +105,8 @@ class HullWatch:
             zone = max((z for z in found if _kind(z.delta_k) == kind), key=lambda z: abs(z.delta_k), default=None)
             memory = hull.memories.pop(kind, None)
             if zone:
-                since_s = memory.since_s if memory else now_s
                 normal_k = _excess_k(measured_k, zone) - zone.delta_k
-                hull.memories[kind] = _Memory(
-                    zone, since_s, normal_k, strip.length_px, now_s - since_s >= _HOLD_AFTER_S
-                )
+                hull.memories[kind] = _Memory(zone, memory.looks + 1 if memory else 1, normal_k, strip.length_px)
             elif memory and memory.held:
                 delta_k = _excess_k(measured_k, memory.zone) - memory.normal_k
                 if delta_k * np.sign(memory.zone.delta_k) >= max(self._min_zone_k / 2, 1):

@@ -1,5 +1,6 @@
 """Measuring the temperature along a hull, from the side or from above."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -11,8 +12,8 @@ from ..targets import Box, Target
 from ..tracking.outline import Outline, level, middle_value
 from .features import SECTIONS, Reading
 
-MIN_LENGTH_PX = 50
-MIN_DEPTH_PX = 4
+_MIN_LENGTH_PX = 50
+_MIN_DEPTH_PX = 4
 _MAX_HEEL_DEG = 30  # a steeper ship is seen from above, or is a mast
 _MIN_HULL_CONTRAST_K = 2.0
 _MIN_DECK_ZONE_K = 8.0
@@ -64,11 +65,11 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     The mask only says where the hull lies. Every pixel of the strip counts, since a zone may have holed the mask.
     """
     box = target.box
-    if not box.clear_of_edges(frame) or target.crossing or np.hypot(box.w, box.h) < MIN_LENGTH_PX:
+    if not box.clear_of_edges(frame) or target.crossing or np.hypot(box.w, box.h) < _MIN_LENGTH_PX:
         return None
     outline = level(box, target.mask)
     length = int(np.count_nonzero(outline.thickness))
-    if length * outline.pixels_per_sample < MIN_LENGTH_PX:
+    if length * outline.pixels_per_sample < _MIN_LENGTH_PX:
         return None
     kelvin = radiometry.kelvin(outline.sample(frame.counts))
     deck = _deck_rows(outline, length)
@@ -76,15 +77,17 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     if not found:
         return None
     rows, band = found
-    if (rows[1] - rows[0]) * outline.pixels_per_sample < MIN_DEPTH_PX:
+    if (rows[1] - rows[0]) * outline.pixels_per_sample < _MIN_DEPTH_PX:
         return None
 
     covered = np.flatnonzero(outline.inside[band].mean(axis=0) >= 0.5)
     if len(covered) < 0.6 * length:
         return None
     ranked = np.sort(kelvin[band], axis=0)
-    along_k = (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2  # a funnel or plume is outvoted
-    along_k = cv2.medianBlur(along_k[None], 3)[0]  # and so is a dead column
+    # The median of each column, or on deck its cooler third, which leaves out the funnel and its plume.
+    rank = (len(ranked) - 1) * (0.3 if deck else 0.5)
+    along_k = (ranked[math.floor(rank)] + ranked[math.ceil(rank)]) / 2
+    along_k = cv2.medianBlur(along_k[None], 3)[0]  # against dead pixels
     start, end = int(covered[0]), int(covered[-1]) + 1
     start += _overreach(along_k, start, end)
     end -= _overreach(along_k[::-1], len(along_k) - end, len(along_k) - start)
@@ -116,7 +119,7 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
     bottom = int(lower_edges.argmax()) + 1
     filled = inside[max(0, bottom - round(_MAX_FREEBOARD * length)) : bottom].any(axis=0)  # without a plume
     thickness, length = inside[:bottom, filled].sum(axis=0), int(np.count_nonzero(filled))
-    if length * outline.pixels_per_sample < MIN_LENGTH_PX or lower_edges.max() < _MIN_WATERLINE * length:
+    if length * outline.pixels_per_sample < _MIN_LENGTH_PX or lower_edges.max() < _MIN_WATERLINE * length:
         return None
     if outline.tilt_deg > _MAX_HEEL_DEG or middle_value(thickness) > _MAX_HEIGHT * length:
         return None

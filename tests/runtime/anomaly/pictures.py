@@ -31,7 +31,7 @@ def ship(zone_k=0.0, zone=(0.6, 0.68), above=False, funnel_k=330.0):
     side_k = HULL_K + 6 * np.exp(-(((along - 0.2) / 0.13) ** 2)) + zone_k * ((along > zone[0]) & (along < zone[1]))
     kelvin[:] = np.where(mask, side_k, kelvin)
     if above:
-        kelvin[146:154, 80:92] = funnel_k
+        kelvin[145:156, 80:89] = funnel_k
     else:
         mask[116:DECK, 75:110], kelvin[116:DECK, 75:110] = 1, 293
         mask[104:116, 80:90], kelvin[104:116, 80:90] = 1, funnel_k

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -179,3 +180,18 @@ def test_a_warm_boat_that_passes_in_front_is_no_zone():
         watch.see(kelvin, mask)
     assert not watch.alerts
     assert sorted(target.track for target in watch.targets) == [1, 2]
+
+
+def test_any_outline_at_all_is_survived():
+    watch, rng, verdicts = Watch(), np.random.default_rng(0), set()
+    for _ in range(150):
+        mask = np.zeros((300, 320), np.uint8)
+        for _ in range(rng.integers(1, 5)):
+            start = rng.integers(0, 300, 2)
+            end = start + rng.normal(0, (120, rng.choice((0, 10, 120)))).astype(int)
+            cv2.line(mask, start.tolist(), end.tolist(), 1, int(rng.choice((1, 2, 5, 12, 40))))
+        kelvin = sea() + mask * np.repeat(rng.choice((5, 5, 5, 5, 5, -20, 300), 16), 20).astype(np.float32)
+        for target in watch.see(kelvin, mask):
+            verdicts.add(target.hull)
+            assert all(np.isfinite(zone.delta_k) and 0 <= zone.extent[0] < zone.extent[1] <= 1 for zone in target.zones)
+    assert verdicts == {"normal", "anomalous", "not_judged"}

@@ -13,7 +13,7 @@ from thermwatch.datasets.simulator.heat import conducted_profile_k
 from thermwatch.datasets.simulator.readings import simulate_reading, with_zone
 from thermwatch.engines.errors import InputError
 from thermwatch.runtime.anomaly import TemperatureJudge
-from thermwatch.runtime.anomaly.features import describe
+from thermwatch.runtime.anomaly.features import Reading, describe
 from thermwatch.runtime.anomaly.model import BUNDLED_HULL_MODEL, HullModel
 from thermwatch.runtime.anomaly.settings import AnomalySettings
 from thermwatch.runtime.anomaly.zones import judge_profiles
@@ -44,6 +44,14 @@ def test_the_bundled_model_carries_over_to_another_heat_model(model):
     for zones in score_zones(judge, hulls, hot_and_cold(1000)), score_zones(judge, hulls[:200], above_engine_k):
         assert zones.flagged >= 0.95
         assert zones.placed >= 0.9
+
+
+def test_the_stored_model_gives_its_stored_predictions(model):
+    """Fails if a release of XGBoost reads the file differently. A refit changes the numbers."""
+    reading = Reading((290 + 8 * np.exp(-(((np.arange(100) - 25) / 12) ** 2))).astype(np.float32), 285.0, 280.0)
+    expected_k, spread_k = model.predict(*describe(reading, np.array([[0, 8], [20, 30], [40, 80]]), 2))
+    assert expected_k == pytest.approx([289.608, 297.372, 289.999], abs=0.01)
+    assert spread_k == pytest.approx([0.928, 0.572, 0.647], abs=0.01)
 
 
 @pytest.mark.parametrize("suffix", [".ubj", ".json"])
