@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...runtime.arrays import Floats, Labels
+from ...runtime.arrays import Floats
 from ...runtime.frame import Frame
 from .chance import Chance
 from .rendering import Scene, render
 from .sensor import SCALE, Sensor
 from .vessels import random_vessel
-from .world import Camera, Surface, Weather
+from .world import Camera, Point, Surface, Weather
 
 _SHUTTER_S = 0.5
 
@@ -52,6 +52,7 @@ class Passage:
         self._sensor, self._normal_k = Sensor.random(chance, size_wh), np.asarray(ship.hull_k)
 
         self._shutter_s, self._step_k, self._sparkles, self._plume_k = math.inf, 0.0, 0, 0.0
+        self._exhaust: Point = (0, 0, 0)
         if harsh:
             self._harden(Chance(seed, 2))
 
@@ -74,7 +75,7 @@ class Passage:
             self.ship.hull_k = self._normal_k
         kelvin, labels, objects = render([self.ship], camera, self._weather, time_s)
         if self._plume_k:
-            self._add_plume(kelvin, labels)
+            self._add_plume(kelvin, camera)
         for _ in range(self._sparkles):
             x, y = (int(self._chance.between(low, 1) * side) for low, side in zip((0, 0.5), self._size_wh, strict=True))
             if not labels[y, x]:
@@ -89,9 +90,12 @@ class Passage:
         """Where a place on the near side lies across the picture; `along` is its share of the length from the stern."""
         camera, ship = self._pose(time_s), self.ship
         side_m = -self._heading * max(y for _, y, _ in ship.solids[1])
-        point = ship.rotation() @ ((along - 0.5) * ship.length_m, side_m, 0) + ship.position - (0, 0, self._mast_m)
-        x, _, depth = np.linalg.solve(camera.rays(), point)
-        return float(x / depth)
+        return self._project(((along - 0.5) * ship.length_m, side_m, 0), camera)[0]
+
+    def _project(self, aboard: Point, camera: Camera) -> tuple[float, float]:
+        point = self.ship.rotation() @ aboard + self.ship.position - (0, 0, self._mast_m)
+        x, y, depth = np.linalg.solve(camera.rays(), point).tolist()
+        return x / depth, y / depth
 
     def _pose(self, time_s: float) -> Camera:
         (width, height), range_m, focal_px = self._size_wh, self._range_m, self._focal_px
@@ -104,7 +108,7 @@ class Passage:
         for index, surface in enumerate(self.ship.surfaces):
             if surface == Surface(surface.offset_k):  # only a funnel's top is so plain
                 self.ship.surfaces[index] = Surface(chance.scale(40, 235))
-                self._plume_k = chance.scale(3, 30)
+                self._plume_k, self._exhaust = chance.scale(3, 30), self.ship.solids[index][-1]
         if chance(0.5):
             self._weather = self._weather._replace(sun_k=chance.between(3, 10))
         if chance(0.4):
@@ -114,8 +118,8 @@ class Passage:
             )
         self._shutter_s, self._step_k = chance.between(0.1, 0.9) * self._seconds, chance.around(3)
 
-    def _add_plume(self, kelvin: Floats, labels: Labels) -> None:
-        row, column = np.unravel_index(np.where(labels, kelvin, 0).argmax(), kelvin.shape)
+    def _add_plume(self, kelvin: Floats, camera: Camera) -> None:
+        column, row = self._project(self._exhaust, camera)
         reach_px = 0.1 * self._size_wh[0] * self._chance.between(0.8, 1.2)
         aft = self._heading * (column - np.arange(kelvin.shape[1], dtype=np.float32)) / reach_px
         up = (row - np.arange(kelvin.shape[0], dtype=np.float32)[:, None]) / reach_px - 0.3 * aft

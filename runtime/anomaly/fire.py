@@ -19,9 +19,10 @@ _MAX_PLACES = 16
 _EXHAUST_PX = 100  # a steady place up to this size is an exhaust, even with no vessel found beneath it
 _FUNNEL_SHARE = 0.05  # of its vessel's area, at most
 _FLICKER_FRAMES = 7
-_FLICKER_SHARE = 0.15  # the usual change of area between frames, from which a place is a flame
-_MIN_FLAME_PX = 25  # a smaller place flickers through the pixel grid alone
+_FLICKER_SHARE = 0.15  # the usual change of heat between frames, from which a place is a flame
+_MIN_FLAME_PX = 25  # anything smaller that flickers may be a glint
 _HYSTERESIS_K = 20.0
+_WARM_K = 290.0
 _HOLD_AFTER_S = 1.0
 _REMEMBER_S = 40.0  # how long a place that has cooled is reported as normal
 
@@ -30,16 +31,16 @@ _REMEMBER_S = 40.0  # how long a place that has cooled is reported as normal
 class _Place:
     box: Box
     seen_s: float = 0.0
-    areas: deque[int] = field(default_factory=lambda: deque(maxlen=_FLICKER_FRAMES))
+    heats: deque[float] = field(default_factory=lambda: deque(maxlen=_FLICKER_FRAMES))
     number: int | None = None  # the track that it alarms under, from the first time it does
     burning_since_s: float = math.inf
     fading: bool = False
 
     @property
     def flickers(self) -> bool:
-        if len(self.areas) < _FLICKER_FRAMES or min(self.areas) < _MIN_FLAME_PX:
+        if len(self.heats) < _FLICKER_FRAMES:
             return False
-        return bool(np.median(np.abs(np.diff(np.log(self.areas)))) >= _FLICKER_SHARE)
+        return bool(np.median(np.abs(np.diff(np.log(self.heats)))) >= _FLICKER_SHARE)
 
 
 class FireWatch:
@@ -69,13 +70,14 @@ class FireWatch:
             kelvin = radiometry.kelvin(frame.counts[spot.box.slices])
             peak_k = float(cv2.erode(kelvin, _SOLID)[spot.mask].max())
             area = int(np.count_nonzero(kelvin[spot.mask] >= self._limit_k))
-            place.areas.append(area)
+            place.heats.append(_heat(frame, radiometry, spot.box))
             place.fading = peak_k < self._limit_k
 
             vessel = max(targets, key=lambda target: target.box.overlap(spot.box), default=None)
             vessel = vessel if vessel and vessel.box.overlap(spot.box) else None
             large = area > _EXHAUST_PX and not (vessel and _is_funnel(spot.box, area, vessel))
-            burning = not place.fading and (peak_k >= self._flame_k or large or place.flickers)
+            flaming = peak_k >= self._flame_k or (area >= _MIN_FLAME_PX and place.flickers)
+            burning = not place.fading and (large or flaming)
             if burning or now_s - place.burning_since_s > _HOLD_AFTER_S:
                 burning, place.burning_since_s = True, min(place.burning_since_s, now_s)
                 place.number = place.number or (vessel.track if vessel else self._new_id())
@@ -113,6 +115,12 @@ def _find_spots(frame: Frame, radiometry: Radiometry, from_k: float) -> list[Tar
         excess = float((frame.counts[box.slices][hot[box.slices] > 0] - threshold).sum())
         spots.append(Target("hot place", box, excess, hot[box.slices] > 0))
     return sorted(spots, key=lambda spot: -spot.score)[:_MAX_PLACES]
+
+
+def _heat(frame: Frame, radiometry: Radiometry, box: Box) -> float:
+    """Summed over the place and its blurred rim. Unlike its area, this holds steady as it slides across the pixels."""
+    around = Box(max(0, box.x - 3), max(0, box.y - 3), box.w + 6, box.h + 6)
+    return float(np.maximum(radiometry.kelvin(frame.counts[around.slices]) - _WARM_K, 0).sum())
 
 
 def _is_funnel(spot: Box, area: int, vessel: Target) -> bool:

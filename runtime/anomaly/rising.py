@@ -28,6 +28,7 @@ class _History:
     looked_s: float
     fitted_s: float  # when the target last had that size
     cells_k: deque[Floats] = field(default_factory=lambda: deque(maxlen=max(_WINDOWS)))
+    peaks_k: deque[Floats] = field(default_factory=lambda: deque(maxlen=max(_WINDOWS)))
     surroundings_k: deque[float] = field(default_factory=lambda: deque(maxlen=max(_WINDOWS)))
     risen_from_k: float | None = None  # once rising: what the part and its neighbours were at most
     cell: tuple[int, int] = (0, 0)
@@ -65,11 +66,13 @@ class RiseWatch:
                 return history
             history.size = size
             history.cells_k.clear()
+            history.peaks_k.clear()
             history.surroundings_k.clear()
         history.fitted_s = now_s
 
-        cells_k, surroundings_k = _measure(frame, radiometry, target, corner, size)
+        cells_k, peaks_k, surroundings_k = _measure(frame, radiometry, target, corner, size)
         history.cells_k.append(cells_k)
+        history.peaks_k.append(peaks_k)
         history.surroundings_k.append(surroundings_k)
         if history.risen_from_k is None:
             self._find_rise(history)
@@ -98,9 +101,9 @@ class RiseWatch:
             known = np.isfinite(quarters_k).all(axis=0)
             if not known.any():
                 continue
-            # Measured from the warmest neighbour, so a funnel that slides into a cell is no rise. What was already
+            # Measured from the warmest point nearby, so a funnel that slides into a cell is no rise. What was already
             # hot, as a funnel is, must also gain as much again as it stood out.
-            before_k = _warmest_nearby(quarters_k[0])
+            before_k = _warmest_nearby(np.sort(list(history.peaks_k)[-looks:][: looks // 4], axis=0)[looks // 8])
             stood_out_k = np.maximum(before_k - middle_value(quarters_k[0][known]) - self._rising_k, 0)
             quarters_k = np.where(known, quarters_k, 0)
             steady = (np.diff(quarters_k, axis=0) >= self._rising_k / 6).all(axis=0)
@@ -119,8 +122,10 @@ def _body(target: Target) -> tuple[Array, Array]:
     return centre - size / 2, size
 
 
-def _measure(frame: Frame, radiometry: Radiometry, target: Target, corner: Array, size: Array) -> tuple[Floats, float]:
-    """Each part's upper quartile, -inf where it is mostly not the target, and the median around the target."""
+def _measure(
+    frame: Frame, radiometry: Radiometry, target: Target, corner: Array, size: Array
+) -> tuple[Floats, Floats, float]:
+    """Each part's upper quartile (-inf if mostly off the target) and peak, and the median around the target."""
     box, (height, width) = target.box, frame.counts.shape
     x = np.floor(corner[0] + size[0] * (np.arange(_COLUMNS * _CELL) + 0.5) / (_COLUMNS * _CELL)).astype(int)
     y = np.floor(corner[1] + size[1] * (np.arange(_ROWS * _CELL) + 0.5) / (_ROWS * _CELL)).astype(int)[:, None]
@@ -132,11 +137,13 @@ def _measure(frame: Frame, radiometry: Radiometry, target: Target, corner: Array
         & (y >= 0)
         & (y < box.h)
     )
-    parts = np.where(inside, kelvin, -np.inf).reshape(_ROWS, _CELL, _COLUMNS, _CELL).swapaxes(1, 2)
-    cells_k = np.sort(parts.reshape(_ROWS, _COLUMNS, -1))[..., 3 * _CELL**2 // 4 - 1]
-    return cells_k.astype(np.float32), middle_value(kelvin if inside.all() else kelvin[~inside])
+    cells_k = np.sort(_by_cell(np.where(inside, kelvin, -np.inf)))[..., 3 * _CELL**2 // 4 - 1]
+    return cells_k, _by_cell(kelvin).max(axis=-1), middle_value(kelvin if inside.all() else kelvin[~inside])
+
+
+def _by_cell(samples: Array) -> Array:
+    return samples.reshape(_ROWS, _CELL, _COLUMNS, _CELL).swapaxes(1, 2).reshape(_ROWS, _COLUMNS, -1)
 
 
 def _warmest_nearby(cells_k: Array) -> Array:
-    padded = np.pad(cells_k, 1, constant_values=-np.inf)
-    return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).max(axis=(2, 3)))
+    return np.asarray(cv2.dilate(cells_k, np.ones((3, 3), np.uint8), borderType=cv2.BORDER_REPLICATE))

@@ -21,6 +21,7 @@ from ...runtime.pipeline import Pipeline
 
 SIZE_WH, FPS, SECONDS = (384, 288), 5.0, 10.0
 _ZONE_FROM_S, _ZONE_SECONDS = 3.0, 7.0
+_FIRST_SEED = 1000  # lower ones were looked at while the checks were designed
 _DEADLINE_S = 2.0
 _BYTES_PER_S = 480  # 4800 baud
 
@@ -61,7 +62,7 @@ def _seeds(first: int, count: int, name: str) -> Iterator[int]:
     return iter(tqdm(range(first, first + count), name, leave=False, disable=None))
 
 
-def run(vessels: int = 15, zones: int = 10, first_seed: int = 0, model: Path | None = None) -> None:
+def run(vessels: int = 15, zones: int = 10, first_seed: int = _FIRST_SEED, model: Path | None = None) -> None:
     print(f"Simulated passages at {SIZE_WH[0]}x{SIZE_WH[1]} and {FPS:g} fps, with default settings")
     normal = {s: watch(Passage(s, SIZE_WH, SECONDS, harsh=True), model) for s in _seeds(first_seed, vessels, "Normal")}
     if normal:
@@ -80,7 +81,7 @@ def run(vessels: int = 15, zones: int = 10, first_seed: int = 0, model: Path | N
 @click.command()
 @click.option("--vessels", type=click.IntRange(0), default=300, help="Normal vessels.")
 @click.option("--zones", type=click.IntRange(0), default=100, help="Vessels with a zone, hot and cold by turns.")
-@click.option("--first-seed", type=click.IntRange(0), default=0)
+@click.option("--first-seed", type=click.IntRange(0), default=_FIRST_SEED)
 @click.option("--model", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Not the bundled model.")
 def _main(vessels: int, zones: int, first_seed: int, model: Path | None) -> None:
     run(vessels, zones, first_seed, model)

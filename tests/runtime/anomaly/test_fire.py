@@ -93,3 +93,11 @@ def test_the_limit_is_a_setting():
         watch = Watch(**settings)
         watch.see_for(1.5, patch(90, 20))
         assert watch.states() == expected
+
+
+def test_an_exhaust_that_slides_across_the_pixels_does_not_flicker():
+    watch, kelvin = Watch(), sea()
+    kelvin[100:104, 160:174] = 273 + 190
+    for index in range(30):
+        watch.see(cv2.warpAffine(kelvin, np.float32([[1, 0, 0], [0, 1, index / 2]]), (320, 300), borderValue=285))
+    assert not watch.alerts
