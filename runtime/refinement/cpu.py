@@ -12,11 +12,12 @@ from .clustering import cluster
 from .connectivity import connect
 from .features import ScoresOutOfRangeError, classify, describe
 from .grid import Grid
-from .settings import EssgSettings, checked_settings
-from .vote import propose, settle
+from .jit import with_slack
+from .settings import FOR_REFINEMENT, FOR_SUPERPIXELS, EssgSettings, checked_settings
+from .settling import settle
+from .vote import vote
 
 NOT_FINITE = "The network gave NaN or infinite scores. If it was converted to FP16 or INT8, use a higher precision."
-_DEFAULTS = EssgSettings()
 
 
 def superpixels(image: Floats, probabilities: Floats, count: int = 1600, **parameters: float) -> Array:
@@ -24,7 +25,7 @@ def superpixels(image: Floats, probabilities: Floats, count: int = 1600, **param
 
     They are numbered from 0 without gaps. `parameters` are fields of EssgSettings.
     """
-    grid = _grid(image, probabilities, checked_settings(count=count, **parameters))
+    grid = _grid(image, probabilities, checked_settings(FOR_SUPERPIXELS, count=count, **parameters))
     _check_range(image)
     with _explaining(probabilities):
         whole = np.array([[0, grid.height, 0, grid.width]])
@@ -37,11 +38,11 @@ def superpixels(image: Floats, probabilities: Floats, count: int = 1600, **param
 def refine(image: Floats, probabilities: Floats, **parameters: float) -> Labels:
     """Image (H, W) in 0..1 and probabilities (C, H, W) -> uint8 (H, W), the class of each pixel."""
     _check_range(image)
-    return refine_scores(image, probabilities, logits=False, settings=checked_settings(**parameters))[0]
+    return refine_scores(image, probabilities, logits=False, settings=checked_settings(FOR_REFINEMENT, **parameters))[0]
 
 
 def refine_scores(
-    image: Floats, scores: Floats, *, logits: bool, refine: bool = True, settings: EssgSettings = _DEFAULTS
+    image: Floats, scores: Floats, *, logits: bool, refine: bool = True, settings: EssgSettings = FOR_REFINEMENT
 ) -> tuple[Labels, Labels]:
     """The network's output (C, H, W) -> the mask, and 255 x the probability of each target pixel's class."""
     grid = _grid(image, scores, settings)
@@ -51,19 +52,10 @@ def refine_scores(
         return mask, confidence
     active = np.asarray(cv2.dilate(flags, np.ones((3, 3), np.uint8)))
     boxes = _boxes(active, grid)
-    probabilities = np.empty(scores.shape, np.uint8)
+    probabilities = with_slack(scores.shape, np.uint8)
     features = describe(image, scores, logits, grid, boxes, probabilities)
     labels, centres = cluster(features, grid, active)
-    proposal = mask.copy()
-    propose(
-        features,
-        probabilities,
-        labels,
-        np.zeros((len(centres), len(scores)), np.int64),
-        boxes,
-        np.float32(settings.ambiguity),
-        proposal,
-    )
+    proposal = vote(mask, probabilities, features, labels, centres, grid, active, boxes)
     settle(mask.copy(), proposal, probabilities, boxes, mask, confidence)
     return mask, confidence
 

@@ -6,23 +6,22 @@ from typing import Any, TypeVar
 from ...engines.cuda import allocate, driver
 from .compiler import compile_kernels
 from .grid import RANKS, UPDATES, Grid
-from .settings import EssgSettings
+from .settings import FOR_REFINEMENT, FOR_SUPERPIXELS, EssgSettings
 
 _THREADS = 128
 _SCRATCH = (  # in the order of Job in essg.cu
-    *("points", "features", "labels", "sums"),
+    *("points", "features", "sums"),
     *("flags", "active", "probabilities", "before", "proposal", "shares"),
-    *("pieces", "sizes", "histogram", "row_counts", "joins", "largest"),
+    *("labels", "pieces", "sizes", "histogram", "row_counts", "joins", "largest"),
 )
 _JOB_FORMAT = "P" * (6 + len(_SCRATCH)) + "i" * 9 + "f" * 6 + "i"
-_DEFAULTS = EssgSettings()
 _Self = TypeVar("_Self", bound="_Kernels")
 
 
 class _Kernels:
     """A fixed sequence of launches and the device memory that they share."""
 
-    def __init__(self, grid: Grid, padded_hw: tuple[int, int] | None, logits: bool, settings: EssgSettings) -> None:
+    def __init__(self, grid: Grid, padded_hw: tuple[int, int] | None, logits: bool) -> None:
         cuda = driver()
         major, minor = cuda.Context.get_device().compute_capability()
         self._module = cuda.module_from_buffer(compile_kernels(f"sm_{major}{minor}"))
@@ -33,7 +32,6 @@ class _Kernels:
         self._numbers = (
             *(grid.height, grid.width, pitch, padded_height * pitch, grid.classes, int(logits)),
             *(grid.rows, grid.columns, grid.count, *map(float, grid.weights)),
-            *(settings.ambiguity, settings.colour_threshold),
         )
         self._pixels, self._cells = grid.height * grid.width, grid.rows * grid.columns
         self._by_cell, self._by_row = (grid.columns, grid.rows), (1, grid.height)
@@ -54,7 +52,7 @@ class _Kernels:
 
     def _plan_clustering(self, grid: Grid) -> None:
         points = grid.class_points()
-        self._allocate(points=points.nbytes, features=4 * self._pixels, labels=4 * self._pixels)
+        self._allocate(points=points.nbytes, features=4 * self._pixels)
         driver().memcpy_htod(self._scratch["points"], points)
         self._allocate(sums=32 * (UPDATES + 1) * self._cells, active=self._cells)
         self._plan(self._by_cell, "seed")
@@ -87,10 +85,10 @@ class CudaRefiner(_Kernels):
         logits: bool,
         refine: bool = True,
         padded_hw: tuple[int, int] | None = None,
-        settings: EssgSettings = _DEFAULTS,
+        settings: EssgSettings = FOR_REFINEMENT,
     ) -> None:
         grid = Grid((classes, *size_hw), settings)
-        super().__init__(grid, padded_hw, logits, settings)
+        super().__init__(grid, padded_hw, logits)
         self._allocate(flags=self._cells)
         self._plan(self._by_pixel, "classify")
         if refine:
@@ -111,11 +109,11 @@ class CudaRefiner(_Kernels):
 class CudaSuperpixels(_Kernels):
     """`superpixels` for frames of one size that are already on the GPU."""
 
-    def __init__(self, size_hw: tuple[int, int], classes: int, settings: EssgSettings) -> None:
+    def __init__(self, size_hw: tuple[int, int], classes: int, settings: EssgSettings = FOR_SUPERPIXELS) -> None:
         grid = Grid((classes, *size_hw), settings)
-        super().__init__(grid, None, False, settings)
+        super().__init__(grid, None, False)
         self._plan_clustering(grid)
-        self._allocate(pieces=4 * self._pixels, sizes=4 * self._pixels, joins=8 * self._pixels)
+        self._allocate(labels=4 * self._pixels, pieces=4 * self._pixels, sizes=4 * self._pixels, joins=8 * self._pixels)
         self._allocate(histogram=4 * RANKS, row_counts=4 * (grid.height + 1), largest=8 * self._cells)
         self._plan(self._by_cell, "assign")
         self._plan(self._by_pixel, "link_runs", "measure_pieces", "choose_joins")

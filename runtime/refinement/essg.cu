@@ -17,13 +17,13 @@ struct Job {
     u8 *mask, *confidence;
     int *fault, *superpixels;
     const float *points;
-    int *features, *labels, *sums;
+    int *features, *sums;
     u8 *flags, *active, *probabilities, *before, *proposal;  // for refinement only
     int *shares;
-    int *pieces, *sizes, *histogram, *row_counts;  // for connectivity only
+    int *labels, *pieces, *sizes, *histogram, *row_counts;  // for connectivity only
     u64 *joins, *largest;
     int height, width, pitch, plane, classes, logits, rows, columns, count;
-    float space, level, gradient, semantic, ambiguity, colour_threshold;
+    float space, level, gradient, semantic, ambiguity, tolerance;
     int update;
 };
 

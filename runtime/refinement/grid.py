@@ -11,7 +11,7 @@ from .settings import EssgSettings
 
 UPDATES = 2  # of the centres; each looks at every third row, which cannot miss a 3x3 target
 RANKS = 256  # of a piece's worth; the highest marks a kept piece
-_DEFAULT_CELL_PX = 10
+_DEFAULT_CELL_PX = 16
 _MIN_CELL_PX = 2
 _MAX_CELL_PX = 256  # keeps a centre's sums within 32 bits
 _MAX_SIDE_PX = 8192
@@ -26,12 +26,14 @@ _SEMANTIC_STEP = math.sqrt(2) / _SEMANTIC_RADIUS
 
 
 class Weights(NamedTuple):
-    """What a squared difference of one pixel, or of one step of a feature, adds to the distance."""
+    """What a squared difference of one pixel, or of one step of a feature, adds to the distance; then the vote's limits."""
 
     space: np.float32
     level: np.float32
     gradient: np.float32
     semantic: np.float32
+    ambiguity: np.float32
+    tolerance: np.float32  # the squared step in intensity that is still alike where there is no contrast
 
 
 class Grid:
@@ -55,6 +57,8 @@ class Grid:
             np.float32(colour * _LEVEL_STEP**2),
             np.float32(colour * settings.gradient_weight * _GRADIENT_STEP**2),
             np.float32(settings.semantic_weight * _SEMANTIC_STEP**2),
+            np.float32(settings.ambiguity),
+            np.float32((settings.colour_threshold / _LEVEL_STEP) ** 2),
         )
 
     def edges(self) -> tuple[Array, Array]:

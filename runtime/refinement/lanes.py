@@ -13,7 +13,12 @@ from numba.core import cgutils
 from numba.core.datamodel import models
 
 LANES = 8
-_ELEMENTS = {types.float32: ir.FloatType(), types.int32: ir.IntType(32), types.boolean: ir.IntType(1)}
+_ELEMENTS = {
+    types.float32: ir.FloatType(),
+    types.int32: ir.IntType(32),
+    types.uint8: ir.IntType(8),
+    types.boolean: ir.IntType(1),
+}
 _INSTRUCTIONS = {  # for int32, then for float32
     operator.add: ("add", "fadd"),
     operator.sub: ("sub", "fsub"),
@@ -59,8 +64,11 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The elements of a C-ordered array from a flat index on."""
-    return _Vector(array.dtype)(array, index), lambda *call: call[1].load(_address(*call), align=4)
+    """The elements of a C-ordered array from a flat index on. Bytes become int32."""
+    if array.dtype != types.uint8:
+        return _Vector(array.dtype)(array, index), lambda *call: call[1].load(_address(*call), align=4)
+    wide = _Vector(types.int32)
+    return wide(array, index), lambda *call: call[1].zext(call[1].load(_address(*call), align=1), wide.llvm)
 
 
 @intrinsic

@@ -1,6 +1,7 @@
-// The stages of vote.py.
+// The stages of vote.py and settling.py.
 
-constexpr int REACH = 12;
+constexpr float NEARNESS = 0.5f, CONTRAST_SHARE = 0.3f, FLOOR = 0.02f;
+constexpr int VOTE_POWER = 5, PRIOR_POWER = 2, REACH_PX = 16;
 
 __device__ int probability_at(const Job &job, int c, int pixel) {
     return job.probabilities[(u64)c * job.height * job.width + pixel];
@@ -17,7 +18,7 @@ extern "C" __global__ void tally(const Job job) {
     for (int i = threadIdx.x; i < cell.height * cell.width; i += THREADS) {
         const int dx = i % cell.width, dy = i / cell.width, pixel = (cell.top + dy) * job.width + cell.left + dx;
         const int j = near.nearest(dx, dy, job.features[pixel]);
-        job.labels[pixel] = near.ids[j];
+        job.proposal[pixel] = j;
         for (int c = 0; c < job.classes; c++) atomicAdd(shares + j * job.classes + c, probability_at(job, c, pixel));
     }
     __syncthreads();
@@ -25,20 +26,72 @@ extern "C" __global__ void tally(const Job job) {
         if (shares[i]) atomicAdd(job.shares + near.ids[i / job.classes] * job.classes + i % job.classes, shares[i]);
 }
 
+// The superpixels around a cell, in shared memory.
+struct Voters {
+    int ids[9], verdicts[9];
+    float x[9], y[9], level[9], totals[9];
+
+    __device__ float ballot(const Job &job, int j, int c) const {
+        return j == 4 || ids[j] != ids[4] ? job.shares[ids[j] * job.classes + c] : 0;
+    }
+
+    __device__ void fetch(const Job &job, const Cell &cell, int j) {
+        const int id = ids[j] = cell.neighbour(job, job.active, j), *shares = job.shares + id * job.classes;
+        x[j] = mean_of(job, UPDATES, id, X), y[j] = mean_of(job, UPDATES, id, Y);
+        level[j] = mean_of(job, UPDATES, id, LEVEL);
+        int leader = 0, total = 0;
+        for (int c = 0; c < job.classes; c++) {
+            total += shares[c];
+            if (shares[c] > shares[leader]) leader = c;
+        }
+        verdicts[j] = (float)shares[leader] >= job.ambiguity * (float)total ? leader : -1;
+        totals[j] = j == 4 || id != cell.id ? total : 0;
+    }
+
+    __device__ int elect(const Job &job, int pixel_x, int pixel_y) const {
+        const int pixel = pixel_y * job.width + pixel_x;
+        const float own_level = job.features[pixel] & 2047;
+        float near[9], alike[9], prior_total = 0, vote_total = 0, mean = 0, square = 0;
+        for (int j = 0; j < 9; j++) {
+            const float across = pixel_x - x[j], down = pixel_y - y[j], step = own_level - level[j];
+            const float distance = (across * across + down * down) * (job.space * NEARNESS) + 1.0f;
+            near[j] = 1.0f / (distance * distance);
+            const float mass = near[j] * totals[j];
+            prior_total += mass, mean += mass * step, square += mass * step * step;
+        }
+        mean /= prior_total;
+        const float per_tolerance = 1.0f / ((square / prior_total - mean * mean) * CONTRAST_SHARE + job.tolerance);
+        for (int j = 0; j < 9; j++) {
+            const float step = own_level - level[j], distance = step * step * per_tolerance + 1.0f;
+            alike[j] = near[j] / (distance * distance);
+            vote_total += alike[j] * totals[j];
+        }
+
+        float best = 0;
+        int winner = 0;
+#pragma unroll 1
+        for (int c = 0; c < job.classes; c++) {
+            float prior = 0, votes = 0, score = probability_at(job, c, pixel) + 1.0f;
+            for (int j = 0; j < 9; j++) prior += near[j] * ballot(job, j, c), votes += alike[j] * ballot(job, j, c);
+            prior = prior / prior_total + FLOOR, votes = votes / vote_total + FLOOR;
+            for (int i = 0; i < VOTE_POWER; i++) score *= votes;
+            for (int i = 0; i < PRIOR_POWER; i++) score /= prior;
+            if (best < score) best = score, winner = c;
+        }
+        return winner;
+    }
+};
+
 extern "C" __global__ void propose(const Job job) {
+    __shared__ Voters voters;
     const Cell cell(job);
     if (!job.active[cell.id]) return;
+    if (threadIdx.x < 9) voters.fetch(job, cell, threadIdx.x);
+    __syncthreads();
     for (int i = threadIdx.x; i < cell.height * cell.width; i += THREADS) {
-        const int pixel = (cell.top + i / cell.width) * job.width + cell.left + i % cell.width;
-        int label = job.before[pixel];
-        if (probability_at(job, label, pixel) < job.ambiguity * 255) {
-            long long best = -1;
-            for (int c = 0; c < job.classes; c++) {
-                const long long score = (long long)job.shares[job.labels[pixel] * job.classes + c] * probability_at(job, c, pixel);
-                if (score > best) best = score, label = c;
-            }
-        }
-        job.proposal[pixel] = label;
+        const int x = cell.left + i % cell.width, y = cell.top + i / cell.width, pixel = y * job.width + x;
+        const int label = job.before[pixel];  // tally left the superpixel's place among the nine in `proposal`
+        job.proposal[pixel] = voters.verdicts[job.proposal[pixel]] == label ? label : voters.elect(job, x, y);
     }
 }
 
@@ -48,21 +101,21 @@ __device__ int label_at(const Job &job, const u8 *mask, int x, int y) {
     return inside && job.active[cell_at(job, x, y)] ? mask[y * job.width + x] : 0;
 }
 
-__device__ bool is_solid(const Job &job, int x, int y, int label) {
+__device__ bool is_solid(const Job &job, int x, int y) {
 #pragma unroll 1
     for (int j = 0; j < 9; j++)
-        if (label_at(job, job.proposal, x + j % 3 - 1, y + j / 3 - 1) != label) return false;
+        if (!label_at(job, job.proposal, x + j % 3 - 1, y + j / 3 - 1)) return false;
     return true;
 }
 
-__device__ bool is_anchored(const Job &job, int x, int y, int label, bool joining) {
+__device__ bool is_anchored(const Job &job, int x, int y, int label) {
 #pragma unroll 1
     for (int direction = 0; direction < 9; direction++) {
 #pragma unroll 1
-        for (int step = 1; step <= REACH && direction != 4; step++) {
+        for (int step = 1; step <= REACH_PX && direction != 4; step++) {
             const int i = x + step * (direction % 3 - 1), j = y + step * (direction / 3 - 1);
-            if (label_at(job, joining ? job.proposal : job.before, i, j) != label) break;
-            if (joining ? job.before[j * job.width + i] == label : is_solid(job, i, j, label)) return true;
+            if (label ? label_at(job, job.proposal, i, j) != label : !label_at(job, job.before, i, j)) break;
+            if (label ? job.before[j * job.width + i] == label : is_solid(job, i, j)) return true;
         }
     }
     return false;
@@ -73,10 +126,8 @@ extern "C" __global__ void settle(const Job job) {
     if (!job.active[cell.id]) return;
     for (int i = threadIdx.x; i < cell.height * cell.width; i += THREADS) {
         const int x = cell.left + i % cell.width, y = cell.top + i / cell.width, pixel = y * job.width + x;
-        const int old_label = job.before[pixel], label = job.proposal[pixel];
-        if (label == old_label) continue;
-        if (old_label && !is_anchored(job, x, y, old_label, false)) continue;
-        if (label && !is_anchored(job, x, y, label, true)) continue;
+        const int label = job.proposal[pixel];
+        if (label == job.before[pixel] || !is_anchored(job, x, y, label)) continue;
         job.mask[pixel] = label;
         job.confidence[pixel] = label ? probability_at(job, label, pixel) : 0;
     }

@@ -1,75 +1,165 @@
-"""Semantic refinement: the superpixels around a pixel vote on its class, against the network's confidence."""
+"""Semantic refinement: the superpixels around a pixel vote on its class, against the network's confidence.
 
-from numpy import float32
+A superpixel's vote is its mean probabilities, weighted by its size, its nearness and how alike it is in intensity to the
+pixel. The same vote regardless of intensity is the prior: a class gains where its vote exceeds its prior, which lets a
+thin mast or a small target win although it is outnumbered.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import float32, int32, uint8, uint64
 
 from ..arrays import Array, Labels
+from .clustering import LEVEL, OFFSETS, X, Y, neighbours
+from .grid import Grid, Weights
 from .jit import compiled
+from .lanes import LANES, as_floats, load, spread, store, where
 
-_REACH = 12  # pixels
+_AMBIGUOUS = -1
+_NEARNESS = float32(0.5)  # a superpixel one cell away has a weight of 1 / (1 + this)^2
+_CONTRAST_SHARE = float32(0.3)  # of the local variance in intensity, by which pixels may differ and still be alike
+_FLOOR = float32(0.02)  # no class is ruled out by its vote alone
+_VOTE_POWER, _PRIOR_POWER = 5, 2  # against 1 for the pixel's own probability
+
+
+def vote(
+    mask: Labels,
+    probabilities: Array,
+    features: Array,
+    labels: Array,
+    centres: Array,
+    grid: Grid,
+    active: Array,
+    boxes: Array,
+) -> Labels:
+    """The mask that the superpixels propose."""
+    cells, proposal = np.flatnonzero(active), mask.copy()
+    shares, verdicts = np.zeros((active.size, grid.classes + 1), int32), np.empty(active.size, int32)
+    _tally(probabilities, labels, boxes, cells, grid.weights.ambiguity, shares, verdicts)
+    scratch = (
+        np.empty(9, int32),
+        np.empty((9, grid.classes + 1), float32),
+        np.empty((2, 9, LANES), float32),
+        np.empty(LANES, int32),
+    )
+    _propose(
+        probabilities,
+        features,
+        labels,
+        centres,
+        shares,
+        verdicts,
+        grid.edges(),
+        active,
+        cells,
+        grid.weights,
+        scratch,
+        proposal,
+    )
+    return proposal
 
 
 @compiled
-def propose(
-    features: Array, probabilities: Array, labels: Array, shares: Array, boxes: Array, ambiguity: float32, out: Labels
+def _tally(
+    probabilities: Array, labels: Array, boxes: Array, cells: Array, ambiguity: float32, shares: Array, verdicts: Array
 ) -> None:
+    """Sum each superpixel's probabilities, and in a last column all of them. Its verdict is its class, if that is clear."""
     classes = len(probabilities)
     for top, bottom, left, right in boxes:
         for y in range(top, bottom):
             for x in range(left, right):
                 for c in range(classes):
-                    shares[labels[y, x], c] += probabilities[c, y, x]
-    for top, bottom, left, right in boxes:
-        for y in range(top, bottom):
-            for x in range(left, right):
-                if probabilities[out[y, x], y, x] < ambiguity * float32(255):
-                    best = -1
-                    for c in range(classes):
-                        score = shares[labels[y, x], c] * probabilities[c, y, x]
-                        if score > best:
-                            best, out[y, x] = score, c
+                    shares[uint64(labels[uint64(y), uint64(x)]), c] += probabilities[c, uint64(y), uint64(x)]
+    for cell in cells:
+        leader = 0
+        for c in range(classes):
+            shares[cell, classes] += shares[cell, c]
+            leader = c if shares[cell, c] > shares[cell, leader] else leader
+        clear = float32(shares[cell, leader]) >= ambiguity * float32(shares[cell, classes])
+        verdicts[cell] = leader if clear else _AMBIGUOUS
 
 
 @compiled
-def _solid(proposal: Labels, y: int, x: int, label: int) -> bool:
-    height, width = proposal.shape
-    if not (0 < y < height - 1 and 0 < x < width - 1):
-        return False
-    for j in range(9):  # noqa: SIM110
-        if proposal[y + j // 3 - 1, x + j % 3 - 1] != label:
-            return False
-    return True
+def _weigh(
+    x: Any, y: float32, level: Any, ids: Array, centres: Array, ballots: Array, weights: Weights, kernels: Array
+) -> tuple[Any, Any]:
+    """Fill kernels (2, 9, LANES) with each superpixel's weight in the prior and in the vote, and give their totals."""
+    prior_total, vote_total, mean, square = spread(0.0), spread(0.0), spread(0.0), spread(0.0)
+    for j in range(9):
+        centre = centres[uint64(ids[j])]
+        across, down, step = x - centre[X], y - centre[Y], level - centre[LEVEL]
+        distance = (across * across + down * down) * (weights.space * _NEARNESS) + 1.0
+        near = 1.0 / (distance * distance)
+        store(kernels, j * LANES, near)
+        mass = near * ballots[j, -1]
+        prior_total, mean, square = prior_total + mass, mean + mass * step, square + mass * step * step
+    mean = mean / prior_total
+    # Alike is judged against the local contrast, so that a faint target is treated as a bright one is.
+    per_tolerance = 1.0 / ((square / prior_total - mean * mean) * _CONTRAST_SHARE + weights.tolerance)
+    for j in range(9):
+        step = level - centres[uint64(ids[j]), LEVEL]
+        distance = step * step * per_tolerance + 1.0
+        alike = load(kernels, j * LANES) / (distance * distance)
+        store(kernels, (9 + j) * LANES, alike)
+        vote_total = vote_total + alike * ballots[j, -1]
+    return prior_total, vote_total
 
 
 @compiled
-def _anchored(before: Labels, proposal: Labels, y: int, x: int, joining: bool) -> bool:
-    """Whether a straight line from the pixel reaches, within its target, a part on which both masks agree."""
-    height, width = before.shape
-    path = proposal if joining else before
-    label = path[y, x]
-    for direction in range(9):
-        dy, dx = direction // 3 - 1, direction % 3 - 1
-        for step in range(1, _REACH + 1 if dy or dx else 0):
-            j, i = y + step * dy, x + step * dx
-            if not (0 <= j < height and 0 <= i < width) or path[j, i] != label:
-                break
-            if before[j, i] == label and (joining or _solid(proposal, j, i, label)):
-                return True
-    return False
+def _elect(probabilities: Array, at: int, ballots: Array, kernels: Array, prior_total: Any, vote_total: Any) -> Any:
+    best, winner = spread(0.0), spread(0)
+    for c in range(len(probabilities)):
+        prior, votes = spread(0.0), spread(0.0)
+        for j in range(9):
+            prior = prior + load(kernels, j * LANES) * ballots[j, c]
+            votes = votes + load(kernels, (9 + j) * LANES) * ballots[j, c]
+        prior, votes = prior / prior_total + _FLOOR, votes / vote_total + _FLOOR
+        score = as_floats(load(probabilities[c], at)) + 1.0
+        for _ in range(_VOTE_POWER):
+            score = score * votes
+        for _ in range(_PRIOR_POWER):
+            score = score / prior
+        winner, best = where(best < score, c, winner), where(best < score, score, best)
+    return winner
 
 
 @compiled
-def settle(
-    before: Labels, proposal: Labels, probabilities: Array, boxes: Array, mask: Labels, confidence: Array
+def _propose(
+    probabilities: Array,
+    features: Array,
+    labels: Array,
+    centres: Array,
+    shares: Array,
+    verdicts: Array,
+    edges: tuple[Array, Array],
+    active: Array,
+    cells: Array,
+    weights: Weights,
+    scratch: tuple[Array, ...],
+    mask: Labels,
 ) -> None:
-    """Take the proposed changes that neither erase a target nor invent one."""
-    for top, bottom, left, right in boxes:
-        for y in range(top, bottom):
-            olds, news = before[y, left:right], proposal[y, left:right]
-            for i in range(len(olds)):
-                old, new, x = olds[i], news[i], left + i
-                if old == new:
+    """Only a pixel that differs from its superpixel's verdict is put to the vote."""
+    (row_edges, column_edges), (ids, ballots, kernels, winners) = edges, scratch
+    for cell in cells:
+        row, column = divmod(cell, active.shape[1])
+        left, right, fetched = column_edges[column], column_edges[column + 1], False
+        for y in range(row_edges[row], row_edges[row + 1]):
+            for start in range(left, right, LANES):
+                owners, classes, doubtful = labels[y, start:right][:LANES], mask[y, start:], False
+                for i in range(len(owners)):
+                    doubtful |= verdicts[uint64(owners[i])] != classes[i]
+                if not doubtful:
                     continue
-                if (not old or _anchored(before, proposal, y, x, False)) and (
-                    not new or _anchored(before, proposal, y, x, True)
-                ):
-                    mask[y, x], confidence[y, x] = new, probabilities[new, y, x] if new else 0
+                if not fetched:
+                    neighbours(active, cell, ids)
+                    for j in range(9):
+                        for c in range(shares.shape[1]):
+                            ballots[j, c] = shares[ids[j], c] if j == 4 or ids[j] != cell else 0
+                    fetched = True
+                at, x = y * mask.shape[1] + start, as_floats(load(OFFSETS, 0) + start)
+                level = as_floats(load(features, at) & 2047)
+                prior_total, vote_total = _weigh(x, float32(y), level, ids, centres, ballots, weights, kernels)
+                store(winners, 0, _elect(probabilities, at, ballots, kernels, prior_total, vote_total))
+                for i in range(len(owners)):
+                    classes[i] = uint8(winners[i]) if verdicts[uint64(owners[i])] != classes[i] else classes[i]

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from ...engines.cuda import Staged, driver, find_gpu, primary_context
-from ...runtime.refinement import EssgSettings
 from ...runtime.refinement.cuda import CudaRefiner, CudaSuperpixels
 from ._scenes import Cases, best_ms
 
@@ -28,7 +27,7 @@ def run(model: Path | None = None, scenes: int = 8, frames: int = 200) -> None:
         image, scores = (Staged(shape, np.float32, gpu, owner) for shape in (size_hw, (classes, *size_hw)))
         labels, fault = Staged(size_hw, np.int32, gpu, owner), Staged((1,), np.int32, gpu, owner)
         mask, confidence = (Staged(size_hw, np.uint8, gpu, owner) for _ in range(2))
-        essg = owner.enter_context(CudaSuperpixels(size_hw, classes, EssgSettings(count=_COUNT)))
+        essg = owner.enter_context(CudaSuperpixels(size_hw, classes))
         refiner = owner.enter_context(CudaRefiner(size_hw, classes, logits=False))
         inputs = image.pointer, scores.pointer
         launches = {

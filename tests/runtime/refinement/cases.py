@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from thermwatch.engines.cuda import Staged, driver, primary_context
-from thermwatch.runtime.refinement import EssgSettings, refine_scores, superpixels
+from thermwatch.runtime.refinement import refine_scores, superpixels
 from thermwatch.runtime.refinement.cuda import CudaRefiner, CudaSuperpixels
+from thermwatch.runtime.refinement.settings import FOR_SUPERPIXELS, checked_settings
 
 # (height, width, classes, flat)
 SHAPES = [
@@ -59,7 +60,7 @@ def _run(kernels, gpu, inputs, outputs):
 def gpu_superpixels(image, probabilities, **parameters):
     with (
         primary_context() as gpu,
-        CudaSuperpixels(image.shape, len(probabilities), EssgSettings(**parameters)) as kernels,
+        CudaSuperpixels(image.shape, len(probabilities), checked_settings(FOR_SUPERPIXELS, **parameters)) as kernels,
     ):
         return _run(kernels, gpu, [image, probabilities], [np.full(image.shape, -1, np.int32)])[0]
 

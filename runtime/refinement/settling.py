@@ -1,0 +1,47 @@
+"""Taking those of the vote's changes that neither erase a target nor invent one."""
+
+from ..arrays import Array, Labels
+from .jit import compiled
+
+_REACH_PX = 16
+
+
+@compiled
+def _is_solid(proposal: Labels, y: int, x: int) -> bool:
+    """Whether the proposal keeps a 3x3 patch of target here."""
+    height, width = proposal.shape
+    solid = 0 < y < height - 1 and 0 < x < width - 1
+    for j in range(9 if solid else 0):
+        solid &= proposal[y + j // 3 - 1, x + j % 3 - 1] > 0
+    return solid
+
+
+@compiled
+def _is_anchored(before: Labels, proposal: Labels, y: int, x: int) -> bool:
+    """Whether a straight line in one of eight directions supports the pixel's change.
+
+    To join a class, the line runs through pixels proposed for it to one that the network gave it. To join the
+    background, it runs through the network's target to a solid part that stays.
+    """
+    (height, width), label = before.shape, proposal[y, x]
+    for direction in range(9):
+        for step in range(1, 1 if direction == 4 else _REACH_PX + 1):
+            j, i = y + step * (direction // 3 - 1), x + step * (direction % 3 - 1)
+            if not (0 <= j < height and 0 <= i < width) or (proposal[j, i] != label if label else not before[j, i]):
+                break
+            if before[j, i] == label if label else _is_solid(proposal, j, i):
+                return True
+    return False
+
+
+@compiled
+def settle(
+    before: Labels, proposal: Labels, probabilities: Array, boxes: Array, mask: Labels, confidence: Labels
+) -> None:
+    for top, bottom, left, right in boxes:
+        for y in range(top, bottom):
+            old, new = before[y, left:right], proposal[y, left:right]
+            for i in range(len(old)):
+                if old[i] != new[i] and _is_anchored(before, proposal, y, left + i):
+                    mask[y, left + i] = new[i]
+                    confidence[y, left + i] = probabilities[new[i], y, left + i] if new[i] else 0
