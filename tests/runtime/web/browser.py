@@ -5,7 +5,6 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from dataclasses import replace
 
 from playwright.sync_api import sync_playwright
 
@@ -25,19 +24,19 @@ def chromium():
 def _photograph_the_demo(path):
     from thermwatch.datasets.simulator import DEMO_FPS, demo_frames
 
-    frames = list(demo_frames())
-    there_and_back = frames + frames[-2 : -len(frames) // 4 : -1] + frames[-len(frames) // 4 :]
-    camera = FakeCamera(lambda index: replace(there_and_back[min(index, len(there_and_back) - 1)]), DEMO_FPS)
+    frames = list(demo_frames())[-20:]
+    there_and_back = frames + frames[-2:0:-1]
+    camera = FakeCamera(lambda index: there_and_back[index % len(there_and_back)], DEMO_FPS)
     camera.source.name = "Simulated camera"
     with (
         tempfile.TemporaryDirectory() as out,
         chromium() as browser,
-        watching(camera.source, out=out) as watch,
+        watching(camera.source, out=out, min_fps=0) as watch,
         WebServer(LiveRun(watch), "127.0.0.1:0", None) as server,
     ):
         page = browser.new_page(viewport={"width": 1180, "height": 780})
         page.goto(server.url)
-        eventually(lambda: any(alert.kind == "hot_zone" for alert in watch.dispatcher.listed()), 60)
+        eventually(lambda: any(alert.kind == "hot_zone" for alert in watch.dispatcher.listed()), 120)
         time.sleep(2)
         page.screenshot(path=path)
 
