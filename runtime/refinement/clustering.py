@@ -24,7 +24,7 @@ def cluster(features: Array, grid: Grid, active: Array) -> tuple[Array, Array]:
     edges, cells = grid.edges(), np.flatnonzero(active)
     labels = with_slack(features.shape, int32)
     sums, centres = np.empty((active.size, LANES), int32), np.empty((active.size, LANES), float32)
-    scratch = np.empty(9, int32), *np.empty((2, 9, LANES), float32), np.empty(9 * edges[0][1], float32)
+    scratch = np.empty(9, int32), *np.empty((2, 9, LANES), float32), np.empty(9 * (edges[0][1] + LANES), float32)
     _seed(features, edges, cells, sums)
     for update in range(UPDATES + 1):
         _average(cells, sums, centres)
@@ -34,8 +34,13 @@ def cluster(features: Array, grid: Grid, active: Array) -> tuple[Array, Array]:
 
 
 @compiled
+def _unit(field: int) -> Any:
+    return load(_UNITS, field * LANES)
+
+
+@compiled
 def _as_sums(x: int, y: int, feature: int) -> Any:
-    place = load(_UNITS, X * LANES) * x + (load(_UNITS, Y * LANES) * y + load(_UNITS, COUNT * LANES))
+    place = _unit(X) * x + (_unit(Y) * y + _unit(COUNT))
     return place + (spread(feature) >> load(_SHIFTS, 0) & load(_MASKS, 0))
 
 
@@ -112,7 +117,9 @@ def _nearest(feature: Any, row: int, semantic: bool, ids: Array, terms: Array, a
     best, nearest = spread(np.inf), spread(0)
     for j in range(9):
         colour = terms[j, LEVEL] * level + terms[j, GRADIENT] * gradient
-        distance = load(across, j * LANES) + down[uint64(row * 9 + j)] - colour
+        distance = (
+            load(across, j * LANES) + down[uint64(row // LANES * 9 * LANES + row % LANES) + uint64(j * LANES)] - colour
+        )
         if semantic:
             distance = distance - (terms[j, U] * u + terms[j, V] * v)
         nearest, best = where(distance < best, ids[j], nearest), where(distance < best, distance, best)
@@ -140,9 +147,9 @@ def _assign(
         top, bottom, left, right = row_edges[row], row_edges[row + 1], column_edges[column], column_edges[column + 1]
         neighbours(active, cell, ids)
         semantic = _candidates(centres, ids, left, top, weights, terms)
-        for y in range(first_row, bottom - top, row_step):
+        for y in range(0, bottom - top, LANES):
             for j in range(9):
-                down[uint64(y * 9 + j)] = _along(terms, j, Y, float32(y))
+                store(down, y * 9 + j * LANES, _along(terms, j, Y, as_floats(load(OFFSETS, 0) + y)))
         for start in range(left, right, LANES):
             offsets = load(OFFSETS, 0) + (start - left)
             for j in range(9):

@@ -67,7 +67,7 @@ def run_nvrtc(architecture: str, *further_options: str) -> tuple[bytes, str]:
 
 def _load_nvrtc() -> Any:
     try:
-        from cuda.pathfinder import load_nvidia_dynamic_lib
+        from cuda.pathfinder import load_nvidia_dynamic_lib  # type: ignore[import-untyped]
 
         return ctypes.CDLL(load_nvidia_dynamic_lib("nvrtc").abs_path)
     except (ImportError, RuntimeError) as error:

@@ -36,7 +36,7 @@ def connect(labels: Array, centres: Array, grid: Grid) -> None:
     _choose_joins(index, width, starts, strays[:count], centre_of, pieces, centres, grid.weights, joins)
     _rank(joins, strays[:count], sizes, histogram)
     histogram[-1] = np.count_nonzero(joins == _KEPT)
-    lowest_rank = min(max(1, np.count_nonzero(histogram[::-1].cumsum() > grid.count)), RANKS - 1)
+    lowest_rank = min(max(1, int(np.count_nonzero(histogram[::-1].cumsum() > grid.count))), RANKS - 1)
     _renumber(starts, pieces, joins, sizes, lowest_rank, centre_of, flat)
 
 
@@ -51,7 +51,7 @@ def _lowest_one(word: uint64) -> int:
 
 
 @compiled
-def _run_at(index: tuple[Array, Array], pixel: int) -> uint32:
+def _run_at(index: tuple[Array, Array], pixel: int | int64) -> uint32:
     """`index` holds a bit for each pixel that begins a run, and the number of runs before each word of them."""
     word = uint64(pixel >> 6)
     return uint32(index[1][word] + count_ones(index[0][word] << uint64(63 - (pixel & 63))) - 1)
@@ -63,7 +63,7 @@ def _root(pieces: Array, run: uint32) -> uint32:
     while pieces[run] != run:
         pieces[run] = pieces[pieces[run]]
         run = pieces[run]
-    return run
+    return uint32(run)
 
 
 @compiled

@@ -44,26 +44,31 @@ def refine(image: Floats, probabilities: Floats, **parameters: float) -> Labels:
 def refine_scores(
     image: Floats, scores: Floats, *, logits: bool, refine: bool = True, settings: EssgSettings = FOR_REFINEMENT
 ) -> tuple[Labels, Labels]:
-    """The network's output (C, H, W) -> the mask, and 255 x the probability of each target pixel's class."""
+    """The network's output (C, H, W) -> the mask and the confidence.
+
+    The confidence is 255 x the probability of the network's own class, and 0 where that is the background. Refinement
+    leaves it alone, so that moving a target's outline does not change its score.
+    """
     grid = _grid(image, scores, settings)
     with _explaining(scores):
         mask, confidence, flags = classify(scores, logits, grid)
     if not refine:
         return mask, confidence
-    active = np.asarray(cv2.dilate(flags, np.ones((3, 3), np.uint8)))
+    active = np.asarray(cv2.dilate(flags, np.ones((3, 3), np.uint8)), np.uint8)
     boxes = _boxes(active, grid)
     probabilities = with_slack(scores.shape, np.uint8)
     features = describe(image, scores, logits, grid, boxes, probabilities)
     labels, centres = cluster(features, grid, active)
     proposal = vote(mask, probabilities, features, labels, centres, grid, active, boxes)
-    settle(mask.copy(), proposal, probabilities, boxes, mask, confidence)
+    settle(mask.copy(), proposal, boxes, mask)
     return mask, confidence
 
 
 def _boxes(active: Labels, grid: Grid) -> Array:
     """(top, bottom, left, right) in pixels of each run of active cells along a row."""
     row_edges, column_edges = grid.edges()
-    rows, ends = np.nonzero(np.diff(active, axis=1, prepend=0, append=0))
+    walled = cv2.copyMakeBorder(active, 0, 0, 1, 1, cv2.BORDER_CONSTANT)
+    rows, ends = np.divmod(np.flatnonzero(walled[:, 1:] != walled[:, :-1]), grid.columns + 1)
     return np.column_stack([row_edges[rows[::2]], row_edges[rows[::2] + 1], column_edges[ends].reshape(-1, 2)])
 
 

@@ -1,5 +1,6 @@
 // ESSG on the GPU: the stages of features.py and clustering.py, which explain them.
 // Sums are integers and float operations keep the CPU's order, unfused, so both give the same labels.
+// Constants repeat those of the Python files; the tests fail if they differ.
 // compiler.py joins this file with connectivity.cu and vote.cu. None includes a header.
 
 typedef unsigned char u8;
@@ -69,7 +70,8 @@ struct Scores {
     int label;
     bool finite;
 
-    __device__ Scores(const Job &job, int x, int y) : first(job.scores + y * job.pitch + x), top(*first), total(0), label(0), finite(true) {
+    __device__ Scores(const Job &job, int x, int y)
+        : first(job.scores + y * job.pitch + x), top(*first), total(0), label(0), finite(true) {
         for (int c = 0; c < job.classes; c++) {
             const float score = first[(u64)c * job.plane];
             finite &= fabsf(score) <= 3.4e38f;
@@ -134,7 +136,7 @@ __device__ int describe(const Job &job, int x, int y) {
                                  to_level(u, 1, 127) << 18 | (unsigned)to_level(v, 1, 127) << 25;
 }
 
-// Decides whether the cell is active, describes its pixels and starts its centre. It also clears what later kernels add to.
+// Decides whether the cell is active, describes its pixels and starts its centre. Clears what later kernels add to.
 extern "C" __global__ void seed(const Job job) {
     __shared__ int sums[2][FIELDS];  // of the whole cell, and of the target in it
     const Cell cell(job);
@@ -154,7 +156,8 @@ extern "C" __global__ void seed(const Job job) {
         if (u * u + v * v > 32 * 32) add_pixel(sums[1], x, y, feature);
     }
     __syncthreads();
-    if (t < (UPDATES + 1) * FIELDS) sums_of(job, t / FIELDS, cell.id)[t % FIELDS] = t < FIELDS ? sums[sums[1][COUNT] > 0][t] : 0;
+    if (t < (UPDATES + 1) * FIELDS)
+        sums_of(job, t / FIELDS, cell.id)[t % FIELDS] = t < FIELDS ? sums[sums[1][COUNT] > 0][t] : 0;
     if (job.mask) {
         for (int c = t; c < job.classes; c += THREADS) job.shares[cell.id * job.classes + c] = 0;
     } else {
@@ -202,7 +205,8 @@ struct Candidates {
         for (int j = 0; j < 9; j++) {
             const float *term = terms[j];
             const float space = term[BIAS] + (term[RADIUS] * x - term[X]) * x + (term[RADIUS] * y - term[Y]) * y;
-            const float distance = space - (term[LEVEL] * level + term[GRADIENT] * gradient) - (term[U] * u + term[V] * v);
+            const float colour = term[LEVEL] * level + term[GRADIENT] * gradient;
+            const float distance = space - colour - (term[U] * u + term[V] * v);
             if (distance < best) best = distance, choice = j;
         }
         return choice;

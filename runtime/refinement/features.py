@@ -126,7 +126,7 @@ def _classify(
                 labels[i] ^= (labels[i] ^ c) & wins
                 sure[i] ^= (sure[i] ^ _level(chance[i], 255, 255)) & wins
                 best[i] = max(best[i], row[i])
-        cells, x = flags[y * len(flags) // height], np.int64(left)
+        cells, x = flags[y * len(flags) // height], int(np.int64(left))
         while x < right:
             if mask[y, x]:
                 column = x * len(cells) // width

@@ -16,7 +16,7 @@ _MIN_CELL_PX = 2
 _MAX_CELL_PX = 256  # keeps a centre's sums within 32 bits
 _MAX_SIDE_PX = 8192
 _MAX_CLASSES = 256
-_SEEDED_SHARE = 0.85  # of the superpixels; the others go to distinct pieces, such as masts, that hold no centre
+_SEEDED_SHARE = 0.8  # of the superpixels; the others go to distinct pieces, such as masts, that hold no centre
 _SEMANTIC_RADIUS = 63
 
 # One step of each packed feature, on the paper's scales: intensity 0..100 and probability 0..1.
@@ -26,7 +26,7 @@ _SEMANTIC_STEP = math.sqrt(2) / _SEMANTIC_RADIUS
 
 
 class Weights(NamedTuple):
-    """What a squared difference of one pixel, or of one step of a feature, adds to the distance; then the vote's limits."""
+    """What a squared step of one pixel, or of one unit of a feature, adds to the distance; then the vote's limits."""
 
     space: np.float32
     level: np.float32

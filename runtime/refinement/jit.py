@@ -1,7 +1,7 @@
 """How the CPU kernels are compiled.
 
-There is no fastmath: float32 operations stay in the order written, which is their order in essg.cu. Numba checks its
-cache against a function's own file alone, so compiled code never calls into another file.
+There is no fastmath: float32 operations stay in the order written, which is their order in the .cu files. Numba checks
+its cache against a function's own file alone: after editing code that another file calls, delete __pycache__.
 """
 
 import math

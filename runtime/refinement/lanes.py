@@ -5,9 +5,10 @@ of the vector beside it. Nothing here checks bounds.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.datamodel import models
@@ -28,7 +29,7 @@ _INSTRUCTIONS = {  # for int32, then for float32
     operator.rshift: ("lshr", None),
     operator.lt: ("icmp_signed", "fcmp_ordered"),
 }
-intrinsic: Any = extending.intrinsic
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 class _Vector(types.Type):
@@ -44,7 +45,7 @@ class _Vector(types.Type):
 @extending.register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, vector.llvm)
+        super().__init__(manager, vector, vector.llvm)  # type: ignore[no-untyped-call]
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:

@@ -20,14 +20,16 @@ def _is_solid(proposal: Labels, y: int, x: int) -> bool:
 def _is_anchored(before: Labels, proposal: Labels, y: int, x: int) -> bool:
     """Whether a straight line in one of eight directions supports the pixel's change.
 
-    To join a class, the line runs through pixels proposed for it to one that the network gave it. To join the
-    background, it runs through the network's target to a solid part that stays.
+    From a target's pixel the line must stay within that target. To join a class, it runs through pixels proposed for
+    the class to one that the network gave it. To join the background, it runs to a solid part that stays.
     """
-    (height, width), label = before.shape, proposal[y, x]
+    (height, width), label, was_target = before.shape, proposal[y, x], before[y, x] > 0
     for direction in range(9):
         for step in range(1, 1 if direction == 4 else _REACH_PX + 1):
             j, i = y + step * (direction // 3 - 1), x + step * (direction % 3 - 1)
-            if not (0 <= j < height and 0 <= i < width) or (proposal[j, i] != label if label else not before[j, i]):
+            if not (0 <= j < height and 0 <= i < width):
+                break
+            if (was_target and not before[j, i]) or (label and proposal[j, i] != label):
                 break
             if before[j, i] == label if label else _is_solid(proposal, j, i):
                 return True
@@ -35,13 +37,10 @@ def _is_anchored(before: Labels, proposal: Labels, y: int, x: int) -> bool:
 
 
 @compiled
-def settle(
-    before: Labels, proposal: Labels, probabilities: Array, boxes: Array, mask: Labels, confidence: Labels
-) -> None:
+def settle(before: Labels, proposal: Labels, boxes: Array, mask: Labels) -> None:
     for top, bottom, left, right in boxes:
         for y in range(top, bottom):
             old, new = before[y, left:right], proposal[y, left:right]
             for i in range(len(old)):
                 if old[i] != new[i] and _is_anchored(before, proposal, y, left + i):
                     mask[y, left + i] = new[i]
-                    confidence[y, left + i] = probabilities[new[i], y, left + i] if new[i] else 0

@@ -1,7 +1,7 @@
 // The stages of vote.py and settling.py.
 
 constexpr float NEARNESS = 0.5f, CONTRAST_SHARE = 0.3f, FLOOR = 0.02f;
-constexpr int VOTE_POWER = 5, PRIOR_POWER = 2, REACH_PX = 16;
+constexpr int VOTE_POWER = 6, PRIOR_POWER = 3, REACH_PX = 16;
 
 __device__ int probability_at(const Job &job, int c, int pixel) {
     return job.probabilities[(u64)c * job.height * job.width + pixel];
@@ -109,12 +109,14 @@ __device__ bool is_solid(const Job &job, int x, int y) {
 }
 
 __device__ bool is_anchored(const Job &job, int x, int y, int label) {
+    const bool was_target = job.before[y * job.width + x];
 #pragma unroll 1
     for (int direction = 0; direction < 9; direction++) {
 #pragma unroll 1
         for (int step = 1; step <= REACH_PX && direction != 4; step++) {
             const int i = x + step * (direction % 3 - 1), j = y + step * (direction / 3 - 1);
-            if (label ? label_at(job, job.proposal, i, j) != label : !label_at(job, job.before, i, j)) break;
+            if (was_target && !label_at(job, job.before, i, j)) break;
+            if (label && label_at(job, job.proposal, i, j) != label) break;
             if (label ? job.before[j * job.width + i] == label : is_solid(job, i, j)) return true;
         }
     }
@@ -127,8 +129,6 @@ extern "C" __global__ void settle(const Job job) {
     for (int i = threadIdx.x; i < cell.height * cell.width; i += THREADS) {
         const int x = cell.left + i % cell.width, y = cell.top + i / cell.width, pixel = y * job.width + x;
         const int label = job.proposal[pixel];
-        if (label == job.before[pixel] || !is_anchored(job, x, y, label)) continue;
-        job.mask[pixel] = label;
-        job.confidence[pixel] = label ? probability_at(job, label, pixel) : 0;
+        if (label != job.before[pixel] && is_anchored(job, x, y, label)) job.mask[pixel] = label;
     }
 }

@@ -1,8 +1,8 @@
 """Semantic refinement: the superpixels around a pixel vote on its class, against the network's confidence.
 
-A superpixel's vote is its mean probabilities, weighted by its size, its nearness and how alike it is in intensity to the
-pixel. The same vote regardless of intensity is the prior: a class gains where its vote exceeds its prior, which lets a
-thin mast or a small target win although it is outnumbered.
+A superpixel's vote is its mean probabilities, weighted by its size, its nearness and how alike it is in intensity to
+the pixel. The same vote regardless of intensity is the prior: a class gains where its vote exceeds its prior, which
+lets a thin mast or a small target win although it is outnumbered.
 """
 
 from typing import Any
@@ -20,7 +20,7 @@ _AMBIGUOUS = -1
 _NEARNESS = float32(0.5)  # a superpixel one cell away has a weight of 1 / (1 + this)^2
 _CONTRAST_SHARE = float32(0.3)  # of the local variance in intensity, by which pixels may differ and still be alike
 _FLOOR = float32(0.02)  # no class is ruled out by its vote alone
-_VOTE_POWER, _PRIOR_POWER = 5, 2  # against 1 for the pixel's own probability
+_VOTE_POWER, _PRIOR_POWER = 6, 3  # against 1 for the pixel's own probability
 
 
 def vote(
@@ -64,7 +64,7 @@ def vote(
 def _tally(
     probabilities: Array, labels: Array, boxes: Array, cells: Array, ambiguity: float32, shares: Array, verdicts: Array
 ) -> None:
-    """Sum each superpixel's probabilities, and in a last column all of them. Its verdict is its class, if that is clear."""
+    """Sum each superpixel's probabilities, with their total last. Its verdict is its class, if that is clear."""
     classes = len(probabilities)
     for top, bottom, left, right in boxes:
         for y in range(top, bottom):

@@ -47,7 +47,9 @@ class Cases:
             raise InputError(f"{data} holds no massmind/*_semantic.png. Give --data the folder above massmind.")
         for mask in masks:
             frame = read_image(mask.with_name(mask.name.replace("_semantic", "")))
-            yield self._case(frame.counts, np.all(np.equal(cv2.imread(str(mask)), _OBSTACLE_BGR), 2).astype(np.uint8))
+            yield self._case(
+                frame.counts, np.all(np.asarray(cv2.imread(str(mask))) == _OBSTACLE_BGR, 2).astype(np.uint8)
+            )
 
     def _case(self, counts: Array, truth: Labels) -> Case:
         image = prepare(counts)

@@ -40,11 +40,12 @@ def run(model: Path | None = None, data: Path | None = None) -> None:
 
 def _peers() -> dict[str, Method]:
     peers: dict[str, Method] = {}
-    for module, methods in {
+    libraries: dict[str, dict[str, Method]] = {
         "fast_slic.avx2": {_FAST_SLIC: _fast_slic},
         "cv2.ximgproc": {"OpenCV SLIC": _opencv_slic, "OpenCV SEEDS": _seeds},
         "skimage.segmentation": {"scikit-image SLIC": _skimage_slic, "scikit-image watershed": _watershed},
-    }.items():
+    }
+    for module, methods in libraries.items():
         try:
             library = importlib.import_module(module)
         except ImportError:
@@ -142,12 +143,12 @@ def _measure(method: Method, cases: Sequence[Case]) -> Array:
         labels, known = method(case), case.truth != IGNORE
         wanted, drawn = _boundary(case.truth) & ~_within(~known, 1), _boundary(labels)
         found += np.count_nonzero(wanted & _within(drawn, 2)), np.count_nonzero(wanted & drawn)
-        boundary += np.count_nonzero(wanted)
+        boundary += int(wanted.sum())
         overlaps = [
             np.bincount(labels[case.truth == c], minlength=labels.max() + 1) for c in np.unique(case.truth[known])
         ]
-        right, pixels = right + np.max(overlaps, axis=0).sum(), pixels + np.count_nonzero(known)
-        count += np.count_nonzero(np.bincount(labels.ravel()))
+        right, pixels = right + np.max(overlaps, axis=0).sum(), pixels + int(known.sum())
+        count += len(np.flatnonzero(np.bincount(labels.ravel())))
     return np.array([count / len(cases), *found / boundary, right / pixels])
 
 

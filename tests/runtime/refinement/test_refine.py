@@ -76,11 +76,11 @@ def test_no_target_is_erased_or_invented(seed, height, width, classes, noise):
 
     assert after.dtype == np.uint8 and after.max() < classes
     count, pieces = cv2.connectedComponents(before)
-    sizes, kept = (np.bincount(pieces[area], minlength=count)[1:] for area in (before > 0, after > 0))
-    assert (kept >= np.minimum(sizes, 1)).all()
+    assert np.bincount(pieces[after == before], minlength=count)[1:].all()
     count, pieces = cv2.connectedComponents(after | before)
     assert np.bincount(pieces[before > 0], minlength=count)[1:].all()
-    np.testing.assert_array_equal(refine_scores(image, logits, logits=True), (after, confidence))
+    np.testing.assert_array_equal(refine_scores(image, logits, logits=True)[0], after)
+    np.testing.assert_array_equal(refine_scores(image, logits, logits=True, refine=False)[1], confidence)
 
 
 @pytest.mark.parametrize("logits", [True, False])

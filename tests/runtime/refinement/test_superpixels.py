@@ -86,7 +86,7 @@ def test_the_gradient_term_parts_rough_from_smooth_of_the_same_mean():
 
 def test_a_tiny_target_gets_a_superpixel_wherever_it_lies():
     image = np.full((48, 48), 0.5, np.float32)
-    for corner in range(0, 46):
+    for corner in range(46):
         probabilities = np.zeros((2, 48, 48), np.float32)
         probabilities[1, corner : corner + 3, 45 - corner : 48 - corner] = 1
         probabilities[0] = 1 - probabilities[1]
