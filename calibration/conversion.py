@@ -155,8 +155,11 @@ class _Conversion:
     def _trial(self, network: Network) -> tuple[Verdict, list[float]]:
         return judge(network, loaded(self._for_gate, "Judging"), self._info, self._gated)
 
+    def _engine(self, graph: ModelProto, size_wh: tuple[int, int]) -> Build:
+        return build_engine(graph.SerializeToString(), self._info, size_wh, self._settings.workspace_mib)
+
     def _build(self, graph: ModelProto, report: Report) -> Build:
-        build = build_engine(graph.SerializeToString(), self._info, report.size_wh, self._settings.workspace_mib)
+        build = self._engine(graph, report.size_wh)
         report.toolchain, report.engine_reused = str(self._toolchain), build.reused
         if built_as := logged_precisions(build.log):
             report.shares_by_tensorrt = shares(report.graph.layers, built_as)
@@ -170,10 +173,7 @@ class _Conversion:
             latency_ms = {self._precision: network.latency_ms()}
         if int8_lowering and not report.refusal:
             log.info("Timing FP16 beside it.")
-            half = int8_lowering.graph().SerializeToString()
-            with GpuNetwork(
-                build_engine(half, self._info, report.size_wh, self._settings.workspace_mib).engine
-            ) as network:
+            with GpuNetwork(self._engine(int8_lowering.graph(), report.size_wh).engine) as network:
                 latency_ms["fp16"] = network.latency_ms()
         report.set_latencies(latency_ms)
 

@@ -112,8 +112,8 @@ def _count(bits: Array, weights: Floats, everywhere: Array, on_targets: Array) -
             tables[place & 3, magnitude >> 16] += 1
             peak = max(peak, magnitude)
         peaks[index] = peak
-        for place in targets:
-            on_targets[(channel[place] >> 16) & 0x7FFF] += weights[place]
+        for target in targets:
+            on_targets[(channel[target] >> 16) & 0x7FFF] += weights[target]
     for table in tables:
         for index in range(_BINS):
             everywhere[index] += table[index]

@@ -13,6 +13,7 @@ from .examples import Network, Stored, answer
 FRAMES = 4
 _PANEL_WH = (480, 384)
 _HEADING_HEIGHT = 24
+_RING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))
 _COLOURS_BGR = np.frombuffer(PALETTE, np.uint8).reshape(-1, 3)[:, ::-1]
 
 
@@ -46,6 +47,10 @@ def _telling(frames: Sequence[Stored]) -> list[Stored]:
 def _panel(image: Floats, mask: Labels, title: str, info: ModelInfo) -> Array:
     picture = np.repeat(cv2.convertScaleAbs(image, alpha=255)[..., None], 3, axis=2)
     picture[mask > 0] = picture[mask > 0] // 2 + _COLOURS_BGR[mask[mask > 0]] // 2
+    for index in np.unique(mask[mask > 0]):  # a ring, since a distant target is only a few pixels
+        around = cv2.dilate((mask == index).view(np.uint8), _RING)
+        rings, _ = cv2.findContours(around, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        cv2.drawContours(picture, rings, -1, _COLOURS_BGR[index].tolist())
     zoom = min(_PANEL_WH[0] / image.shape[1], _PANEL_WH[1] / image.shape[0])
     heading, x = np.zeros((_HEADING_HEIGHT, _PANEL_WH[0], 3), np.uint8), 5
     legend = [(info.classes[index], _COLOURS_BGR[index].tolist()) for index in np.unique(mask[mask > 0])]

@@ -11,7 +11,7 @@ PYCUDA := 2026.1
 
 # Needs no network and installs nothing: the checkout and any wheels are put on the path from a temporary folder.
 gpu-check:
-	site=$$(mktemp -d) && trap 'rm -rf "$$site"' EXIT && ln -s "$$PWD" "$$site/thermwatch" && \
+	@site=$$(mktemp -d) && trap 'rm -rf "$$site"' EXIT && ln -s "$(CURDIR)" "$$site/thermwatch" && \
 	for wheel in $(wildcard $(GPU_WHEELS)/*.whl); do $(PYTHON) -m zipfile -e "$$wheel" "$$site" || exit; done && \
 	PYTHONPATH="$$site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON) -m tests.gpu_check "$(GPU_RESULT)"
 

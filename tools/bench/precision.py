@@ -24,6 +24,15 @@ from ...runtime.arrays import Array
 from ...runtime.preparation import prepare
 
 _SCENES = range(5000, 5200)
+_FOR_TENSORRT = {
+    "op_types_to_quantize": ["Conv"],
+    "per_channel": True,
+    "extra_options": {
+        "ActivationSymmetric": True,
+        "QuantizeBias": False,
+        "OpTypesToExcludeOutputQuantization": ["Conv"],
+    },
+}
 
 
 def run(model: Path | None = None) -> None:
@@ -33,7 +42,8 @@ def run(model: Path | None = None) -> None:
         graphs = {"FP32": original}
         for precision in ("fp16", "int8"):
             graphs[precision.upper()] = _ours(original, precision, frames, Path(folder))
-        graphs["stock INT8"] = _stock(original, frames, Path(folder))
+        graphs["Stock quantiser, defaults"] = _stock(original, frames, Path(folder))
+        graphs["Stock quantiser, set for TensorRT"] = _stock(original, frames, Path(folder), **_FOR_TENSORRT)
 
     networks = {name: on_cpu(graph) for name, graph in graphs.items()}
     info = networks["FP32"].info
@@ -46,6 +56,7 @@ def run(model: Path | None = None) -> None:
             assert result, f"{name} is not finite on scene {seed}"
             scores[name].add(scene.labels, result.mask)
 
+    built = {name: _built(graph) for name, graph in graphs.items()}
     print(f"{len(_SCENES)} other simulated scenes against their labels; the graphs are emulated on the CPU.\n")
     print(f"| Graph | {' | '.join(f'{name} IoU (loss)' for name in info.classes[1:])} | Small targets | TensorRT |")
     print("|---" * (len(info.classes) + 2) + "|")
@@ -55,7 +66,7 @@ def run(model: Path | None = None) -> None:
             for iou, before in list(zip(score.iou().values(), scores["FP32"].iou().values(), strict=True))[1:]
         ]
         small = f"{score.found['small']} of {score.labelled['small']}"
-        print(f"| {name} | {' | '.join(cells)} | {small} | {_built(graphs[name])} |")
+        print(f"| {name} | {' | '.join(cells)} | {small} | {built[name]} |")
 
 
 def _ours(original: onnx.ModelProto, precision: Precision, frames: list[Array], folder: Path) -> onnx.ModelProto:
@@ -68,13 +79,14 @@ def _ours(original: onnx.ModelProto, precision: Precision, frames: list[Array], 
     return onnx.load(out)
 
 
-def _stock(original: onnx.ModelProto, frames: list[Array], folder: Path) -> onnx.ModelProto:
-    """With its defaults. It has no gate, so all the frames set its ranges."""
+def _stock(original: onnx.ModelProto, frames: list[Array], folder: Path, **options: object) -> onnx.ModelProto:
+    """It has no gate, so all the frames set its ranges."""
     from onnxruntime.quantization import quantize_static
 
     feeds = ({original.graph.input[0].name: prepare(counts)[None, None]} for counts in frames)
     onnx.save(original, folder / "float.onnx")
-    quantize_static(folder / "float.onnx", folder / "stock.onnx", SimpleNamespace(get_next=lambda: next(feeds, None)))
+    reader = SimpleNamespace(get_next=lambda: next(feeds, None))
+    quantize_static(folder / "float.onnx", folder / "stock.onnx", reader, **options)
     return onnx.load(folder / "stock.onnx")
 
 

@@ -40,7 +40,7 @@ def trials() -> Iterator[Finding]:
             "CPU back end", "failed", "The bundled model sees no ship in a simulated sea. Reinstall thermwatch."
         )
         return
-    yield _compare("CPU back end", expected, lambda: _segment(image, "cpu"))
+    yield _timed("CPU back end", _segment(image, "cpu")[1])
     if find_gpu():
         yield _compare("GPU kernels", expected, lambda: _refine_on_gpu(image, scores))
         try:
@@ -57,10 +57,19 @@ def _compare(subject: str, expected: Labels, attempt: Callable[[], tuple[Labels,
     except ThermwatchError as error:
         return Finding(subject, "failed", str(error).removesuffix(" Run thermwatch doctor."))
     agreement = float((mask == expected)[(mask | expected) > 0].mean())
+    timed = _timed(subject, stage_ms)
+    return Finding(
+        subject,
+        "ok" if agreement >= _LEAST_AGREEMENT else "failed",
+        f"{timed.detail}; {agreement:.1%} of target pixels match the CPU's",
+        timed.figures | {"agreement": agreement},
+    )
+
+
+def _timed(subject: str, stage_ms: dict[str, float]) -> Finding:
     times = ", ".join(f"{stage} {ms:.2f} ms" for stage, ms in stage_ms.items())
-    detail = f"{times} at {_SIZE_WH[0]}x{_SIZE_WH[1]}; {agreement:.1%} of target pixels match the CPU's"
-    figures = {f"{stage}_ms": ms for stage, ms in stage_ms.items()} | {"agreement": agreement}
-    return Finding(subject, "ok" if agreement >= _LEAST_AGREEMENT else "failed", detail, figures)
+    figures = {f"{stage}_ms": ms for stage, ms in stage_ms.items()}
+    return Finding(subject, "ok", f"{times} at {_SIZE_WH[0]}x{_SIZE_WH[1]}", figures)
 
 
 def _segment(image: Floats, backend: str) -> tuple[Labels, dict[str, float]]:
