@@ -11,7 +11,7 @@ demo: $(RUN_ENV)/.ready
 	$(RUN_ENV)/bin/thermwatch run demo --out out/demo
 
 test: lint
-	OMP_NUM_THREADS=1 $(DEV_ENV)/bin/pytest -n auto -q
+	OMP_NUM_THREADS=1 $(DEV_ENV)/bin/pytest -n auto -q -m 'not long'
 
 lint: $(DEV_ENV)/.ready
 	$(DEV_ENV)/bin/ruff check .
@@ -26,7 +26,7 @@ bench: $(BENCH_ENV)/.ready
 
 model: $(DEV_ENV)/.ready
 	$(DEV_ENV)/bin/python -m thermwatch.datasets.public_sets "$(or $(DATA),$(error Give DATA=FOLDER))" out/model/frames
-	$(DEV_ENV)/bin/thermwatch train out/model/frames --start scratch --simulated 0.65 --hold-out check --steps 18000 \
+	$(DEV_ENV)/bin/thermwatch train out/model/frames --weights scratch --simulated 0.65 --hold-out check --steps 18000 \
 		--out out/model
 	cp out/model/model.onnx out/model/model.safetensors engines/bundled/
 

@@ -15,21 +15,23 @@ _JOIN = np.ones((3, 3), np.uint8)  # parts up to two pixels apart, such as a mas
 def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, min_score: float = MIN_SCORE) -> list[Target]:
     """One target per group of touching pixels, of the class that most of them have.
 
-    `confidence` is 255 × each pixel's probability. The score is the mean over the surer half of the target,
-    since even a plain target is doubtful along its outline.
+    `confidence` is 255 × the network's own probability, and 0 where it saw background, so refinement moves a
+    target's outline but not its score. That is the mean over its surer half, since every outline is doubtful.
     """
-    x, y, w, h = cv2.boundingRect(mask)
+    either = mask | confidence
+    x, y, w, h = cv2.boundingRect(either)
     if not w:
         return []
     window = Box(x, y, w, h).slices
     mask, confidence = mask[window], confidence[window]
-    count, groups, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(mask, _JOIN))
+    count, groups, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(either[window], _JOIN))
     targets = []
     for group in range(1, count):
         grown = Box(*stats[group, :4].tolist())
-        own = (groups[grown.slices] == group) & (mask[grown.slices] > 0)
-        sure = confidence[grown.slices][own]
-        if sure.size < _FEWEST_PIXELS:
+        inside = groups[grown.slices] == group
+        own, sure = inside & (mask[grown.slices] > 0), confidence[grown.slices][inside]
+        sure = sure[sure > 0]
+        if sure.size < _FEWEST_PIXELS or not own.any():
             continue
         score = float(np.partition(sure, sure.size // 2)[sure.size // 2 :].mean()) / 255
         if score >= min_score:

@@ -34,7 +34,7 @@ def _from_checkpoint(network: nn.Module, design: Design, path: Path) -> None:
     """
     old, trained = load_network(path)
     if (old.network, old.size) != (design.network, design.size):
-        raise InputError(f"{path} holds another network ({old.network}, {old.size}). Use --start scratch.")
+        raise InputError(f"{path} holds another network ({old.network}, {old.size}). Use --weights scratch.")
     tensors = trained.state_dict()
     for name in ("classifier.conv.weight", "classifier.conv.bias"):
         rows = tensors[name].unflatten(0, (len(old.classes), -1))

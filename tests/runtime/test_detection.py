@@ -7,7 +7,7 @@ INFO = ModelInfo(classes=("background", "ship", "aircraft"), hull_classes=("ship
 
 
 def targets_in(mask, sure=250):
-    return find_targets(mask, np.full_like(mask, sure), INFO)
+    return find_targets(mask, np.uint8(sure) * (mask > 0), INFO)
 
 
 def test_a_detached_mast_and_a_mislabelled_funnel_belong_to_the_ship():
@@ -32,3 +32,10 @@ def test_doubtful_patches_and_single_pixels_are_not_targets():
     mask[10:15, 10:15] = 1
     assert len(targets_in(mask)) == 1
     assert targets_in(mask, sure=135) == []
+
+
+def test_pixels_that_refinement_added_widen_the_box_but_leave_the_score():
+    mask, confidence = np.zeros((2, 20, 20), np.uint8)
+    mask[5:15, 5:15], confidence[8:11, 8:11] = 1, 255
+    (ship,) = find_targets(mask, confidence, INFO)
+    assert (ship.box, ship.score) == ((5, 5, 10, 10), 1.0)

@@ -74,7 +74,7 @@ def test_two_torchrun_processes_train_and_resume_after_a_kill(toy_folder, tmp_pa
 
     def torchrun(out, killed_at):
         launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-        job = ["train", toy_folder, "--steps", "6", "--start", "scratch", "--out", tmp_path / out]
+        job = ["train", toy_folder, "--steps", "6", "--weights", "scratch", "--out", tmp_path / out]
         return subprocess.run([*launcher, "--nproc-per-node=2", script, str(killed_at), *job], timeout=200).returncode
 
     assert torchrun("whole", -1) == 0

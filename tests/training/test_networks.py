@@ -17,6 +17,7 @@ from thermwatch.training.checkpoint import BUNDLED_WEIGHTS, Header, load_network
 from thermwatch.training.export import checkpoint_to_onnx
 from thermwatch.training.losses import segmentation_loss
 from thermwatch.training.networks import Design, GlobalEdge, IerNet
+from thermwatch.training.networks.encoders import Encoder
 from thermwatch.training.networks.iernet import bilateral, pseudo_colour
 from thermwatch.training.optimiser import Optimiser
 
@@ -35,9 +36,9 @@ def run_onnx(model, image):
         ("global-edge", "edge"),
         ("iernet", "edge"),
         ("deeplabv3+", "edge"),
-        ("global-edge", "resnet50"),
-        ("iernet", "resnet50"),
-        ("iernet", "resnet101"),
+        pytest.param("global-edge", "resnet50", marks=pytest.mark.long),
+        pytest.param("iernet", "resnet50", marks=pytest.mark.long),
+        pytest.param("iernet", "resnet101", marks=pytest.mark.long),
     ],
 )
 def test_it_learns_exports_and_builds(network, size, toy_folder, tmp_path):
@@ -67,7 +68,7 @@ def test_it_learns_exports_and_builds(network, size, toy_folder, tmp_path):
         options = ["--precision", precision, "--calibration", str(toy_folder), "--frames", "2", "--no-gate"]
         assert main(["build-engine", str(tmp_path / "model.onnx"), *options, "--out", str(tmp_path / "engine")]) == 0
         report = json.loads((tmp_path / "engine.report.json").read_text())
-        assert report["shares_by_tensorrt"][precision] > share
+        assert report["shares_by_tensorrt"][precision]["multiply_adds"] > share
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,14 @@ def test_each_part_can_be_switched_off_and_leaves_no_idle_weights(network, part)
     assert not torch.equal(logits, whole)
     logits.sum().backward()
     assert all(weight.grad is not None for weight in model.parameters())
+
+
+@pytest.mark.parametrize(("size", "weights"), [("resnet50", 23_508_032), ("resnet101", 42_500_160)])
+def test_the_resnets_have_their_published_weights_and_strides(size, weights):
+    with torch.device("meta"):
+        encoder = Encoder(size, 3)
+        assert [stage.shape[-1] for stage in encoder(torch.zeros(1, 3, 64, 64))] == [16, 8, 4, 4]
+    assert sum(weight.numel() for weight in encoder.parameters()) == weights
 
 
 def test_an_unknown_part_gets_the_valid_names():
