@@ -1,6 +1,5 @@
 """TensorRT, then ESSG in CUDA: one stream, one synchronisation a frame, and only the mask and confidence come back."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from ...engines.builder import build_engine
 from ...engines.cpu import CpuNetwork
-from ...engines.cuda import Staged, explaining_cuda, primary_context
+from ...engines.cuda import Staged
 from ...engines.errors import ThermwatchError
 from ...engines.gpu import GpuNetwork
+from ...engines.gpu_thread import GpuThread
 from ...engines.manifest import Engine
 from ..arrays import Floats
 from ..refinement import NOT_FINITE
@@ -52,8 +52,6 @@ class _Chain:
 
 
 class GpuSegmenter(Segmenter):
-    """A CUDA context belongs to a thread, so one thread of its own makes, uses and frees everything on the GPU."""
-
     backend = "tensorrt"
 
     def __init__(self, model: Engine | Path, refine: bool) -> None:
@@ -65,36 +63,22 @@ class GpuSegmenter(Segmenter):
             self.info = CpuNetwork(self._model, model, threads=1).info
         self._refine = refine
         self._chains: dict[tuple[int, int], _Chain] = {}  # of the latest size only
-        self._chain_owner, context = ExitStack(), ExitStack()
-        with ExitStack() as opening:
-            self._thread = opening.enter_context(ThreadPoolExecutor(1, "gpu"))
-            # Held throughout, since making it anew for each frame size takes seconds.
-            self._thread.submit(context.enter_context, primary_context()).result()
-            context.callback(self._free_chain)
-            opening.callback(lambda: self._thread.submit(context.close).result())
-            self._open = opening.pop_all()
+        self._thread = GpuThread()
 
     def _segment(self, image: Floats, padded: Floats) -> Segmentation:
         height, width = image.shape
-        engine = None if (height, width) in self._chains else self._engine_for(width, height)
-        return self._thread.submit(self._run, engine, (height, width), padded).result()
+        if (height, width) not in self._chains:
+            engine = self._model
+            if not isinstance(engine, Engine):  # built on the caller's thread, so that Ctrl-C can end it
+                engine = build_engine(engine, self.info, (width, height)).engine
+            self._thread.call(lambda: self._open(engine, (height, width)))
+        return self._thread.call(lambda: self._chains[height, width].run(padded))
 
-    def _engine_for(self, width: int, height: int) -> Engine:
-        """On the caller's thread, so that Ctrl-C can end a build."""
-        if isinstance(self._model, Engine):
-            return self._model
-        return build_engine(self._model, self.info, (width, height)).engine
-
-    def _run(self, engine: Engine | None, size_hw: tuple[int, int], padded: Floats) -> Segmentation:
-        with explaining_cuda():
-            if engine:
-                self._free_chain()
-                self._chains[size_hw] = _Chain(engine, size_hw, self._refine, self._chain_owner)
-            return self._chains[size_hw].run(padded)
-
-    def _free_chain(self) -> None:
-        self._chains.clear()
-        self._chain_owner.close()
+    def _open(self, engine: Engine, size_hw: tuple[int, int]) -> None:
+        owner = self._thread.owner
+        owner.close()
+        self._chains[size_hw] = _Chain(engine, size_hw, self._refine, owner)
+        owner.callback(self._chains.clear)
 
     def close(self) -> None:
-        self._open.close()
+        self._thread.close()

@@ -51,16 +51,23 @@ def test_a_frame_allocates_nothing_waits_once_and_leaves_the_scores_on_the_gpu(
     assert len(driver.streams) == 1
 
 
-def test_one_thread_makes_uses_and_frees_everything(driver, engine):
+@pytest.mark.parametrize("closed", [True, False], ids=["closed", "forgotten"])
+def test_one_thread_makes_uses_and_frees_everything(driver, engine, closed):
     segmenter = open_segmenter(engine)
     with ThreadPoolExecutor() as pool:
         pool.submit(segmenter.segment, IMAGE).result()
     segmenter.segment(IMAGE[:60])
     assert driver.allocations
-    segmenter.close()
-    segmenter.close()
-    (thread,) = {thread for _, thread in driver.calls}
-    assert thread not in [thread.ident for thread in threading.enumerate()]
+    (worker,) = [thread for thread in threading.enumerate() if thread.name == "gpu"]
+    if closed:
+        segmenter.close()
+        with pytest.raises(ValueError, match="closed"):
+            segmenter.segment(IMAGE)
+    else:
+        del segmenter
+        worker.join(30)
+    assert {thread for _, thread in driver.calls} == {worker.ident}
+    assert not worker.is_alive()
     assert not driver.allocations
     assert driver.calls[-1][0] == "pop"
 
