@@ -85,7 +85,7 @@ def _lower_edge_slope(inside: Mask) -> float:
                     votes[fall + reach, whole] += 1 - part / 2
                     votes[fall + reach, whole + 1] += (1 + part) / 2
                     votes[fall + reach, whole + 2] += part / 2
-    return float(votes.argmax() // votes.shape[1] - reach) / width
+    return float((votes.argmax() // votes.shape[1] - reach) / width)
 
 
 def middle_value(values: Array, share: float = 0.5) -> float:
