@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..datasets.labelled import PALETTE
 from ..engines.model_info import ModelInfo
 from ..runtime.arrays import Array, Floats, Labels
+from ..runtime.output.masks import PALETTE
 from .examples import Network, Stored, answer
 
 FRAMES = 4

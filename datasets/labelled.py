@@ -18,7 +18,6 @@ from .labelme import Drawing, paint_drawing, read_drawing
 from .sample import IGNORE, Sample
 
 log = logging.getLogger(__name__)
-PALETTE = bytes([0, 0, 0, 0, 200, 80, 255, 160, 0, *(value * 97 % 256 for value in range(3 * 253))])
 CLASS_LIST = "classes.txt"
 _RESERVED = {"background": 0, "_background_": 0, "__ignore__": IGNORE}
 

@@ -12,7 +12,7 @@ from ..preparation import pad_to_multiple
 
 class Segmentation(NamedTuple):
     mask: Labels  # (H, W)
-    confidence: Labels  # 255 x the probability of the pixel's class, where mask > 0
+    confidence: Labels  # 255 x the network's own probability of its class; 0 where it saw background
     stage_ms: dict[str, float]
 
 

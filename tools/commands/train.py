@@ -14,7 +14,9 @@ from ...engines.errors import InputError
 @click.option("--network", type=click.Choice(["global-edge", "iernet", "deeplabv3+"]), default="global-edge")
 @click.option("--size", type=click.Choice(["edge", "resnet50", "resnet101"]), default="edge")
 @click.option("--steps", type=click.IntRange(1), default=1200)
-@click.option("--weights", "start", help="scratch, imagenet or a .safetensors file.  [default: the bundled model, where it fits]")
+@click.option(
+    "--weights", "start", help="scratch, imagenet or a .safetensors file.  [default: the bundled model, where it fits]"
+)
 @click.option("--loss", type=click.Choice(["ce-dice", "edge-dice", "ce", "focal"]), help="[default: the paper's]")
 @click.option("--without", metavar="PART", multiple=True, help="Switch off a part, such as dgap, cfc or feedback.")
 @click.option("--simulated", type=click.FloatRange(0, 1), default=0.0, help="Share of samples from the simulator.")
