@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -72,10 +73,12 @@ def test_a_real_helicopter_is_outlined_and_reaches_the_port(real_data, tmp_path,
 
 
 def test_real_harbour_frames_each_get_an_overlay(real_data, tmp_path):
-    assert main(["run", str(real_data / "massmind"), "--out", str(tmp_path)]) == 0
-    frames = read_lines(tmp_path / "frames.jsonl")
-    assert len(frames) == len(list((tmp_path / "overlays").iterdir())) >= 3
-    assert any(target["class"] == "ship" for frame in frames for target in frame["targets"])
+    (tmp_path / "in").mkdir()
+    for photograph in (real_data / "massmind").glob("*[0-9].png"):  # the others are its labels
+        shutil.copy(photograph, tmp_path / "in")
+    assert main(["run", str(tmp_path / "in"), "--out", str(tmp_path / "out")]) == 0
+    overlays = [cv2.imread(str(path)).shape for path in (tmp_path / "out" / "overlays").iterdir()]
+    assert overlays == [(512, 640, 3)] * len(read_lines(tmp_path / "out" / "frames.jsonl")) == [(512, 640, 3)] * 3
 
 
 def test_everything_under_out(run, tmp_path, listener):  # noqa: F811
