@@ -64,7 +64,8 @@ def answer(scores: Floats, size_hw: tuple[int, ...], info: ModelInfo) -> Answer 
     for index in range(1, len(scores)):
         mask[scores[index] > best] = index
         best, second = np.maximum(best, scores[index]), np.maximum(second, np.minimum(best, scores[index]))
-    return Answer(mask, *(np.asarray(cv2.convertScaleAbs(share, alpha=255)) for share in (best, best - second)))
+    shares = best * (mask > 0), best - second
+    return Answer(mask, *(np.asarray(cv2.convertScaleAbs(share, alpha=255)) for share in shares))
 
 
 def store(

@@ -22,7 +22,7 @@ class EssgSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
 
 FOR_REFINEMENT = EssgSettings()
 # The vote needs superpixels that can disagree with the network. On their own they are best when they also follow it.
-FOR_SUPERPIXELS = EssgSettings(count=1600, compactness=1.7, semantic_weight=16.0)
+FOR_SUPERPIXELS = EssgSettings(count=1600, compactness=3.0, semantic_weight=16.0)
 
 
 def checked_settings(defaults: EssgSettings, **parameters: float | None) -> EssgSettings:

@@ -1,7 +1,7 @@
 // The stages of vote.py and settling.py.
 
 constexpr float NEARNESS = 0.5f, CONTRAST_SHARE = 0.3f, FLOOR = 0.02f;
-constexpr int VOTE_POWER = 6, PRIOR_POWER = 3, REACH_PX = 16;
+constexpr int VOTE_POWER = 6, PRIOR_POWER = 2, REACH_PX = 16;
 
 __device__ int probability_at(const Job &job, int c, int pixel) {
     return job.probabilities[(u64)c * job.height * job.width + pixel];

@@ -20,7 +20,7 @@ _AMBIGUOUS = -1
 _NEARNESS = float32(0.5)  # a superpixel one cell away has a weight of 1 / (1 + this)^2
 _CONTRAST_SHARE = float32(0.3)  # of the local variance in intensity, by which pixels may differ and still be alike
 _FLOOR = float32(0.02)  # no class is ruled out by its vote alone
-_VOTE_POWER, _PRIOR_POWER = 6, 3  # against 1 for the pixel's own probability
+_VOTE_POWER, _PRIOR_POWER = 6, 2  # against 1 for the pixel's own probability
 
 
 def vote(

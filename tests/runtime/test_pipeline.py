@@ -123,7 +123,6 @@ def test_the_bundled_model_sees_nothing_in_a_flat_or_faintly_noisy_sea(noise):
     assert not raised(results)
 
 
-@pytest.mark.xfail(reason="at the default compactness, superpixels cross a faint edge in noise")
 def test_superpixels_follow_a_faint_16_bit_disc():
     disc = np.hypot(*np.ogrid[-61:59, -77:83]) < 37
     counts = (30000 + 20 * disc + np.random.default_rng(3).integers(-2, 3, disc.shape)).astype(np.uint16)

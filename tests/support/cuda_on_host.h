@@ -1,5 +1,5 @@
-// Enough of CUDA to run header-free kernels on one CPU thread. Each thread of a block is a fibre that runs until its next
-// barrier, so shared memory and barriers keep their meaning. Running them in reverse as well shows up missing barriers.
+// Enough of CUDA to run header-free kernels on one CPU thread. Each thread of a block is a fibre that runs until its
+// next barrier, so shared memory and barriers keep their meaning. Running in reverse too shows up missing barriers.
 #include <algorithm>
 #include <cmath>
 #include <cstring>

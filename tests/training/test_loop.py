@@ -68,7 +68,8 @@ sys.exit(main(sys.argv[2:]))
 """
 
 
-def test_two_torchrun_processes_train_and_resume_after_a_kill(toy_folder, tmp_path):
+def test_two_torchrun_processes_train_and_resume_after_a_kill(toy_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("RES_OPTIONS", "attempts:0")  # torch asks DNS for the loopback's name, and would wait for it
     script = tmp_path / "train.py"
     script.write_text(KILLED_AT)
 
