@@ -46,6 +46,7 @@ def test_rtx_builds_a_repaired_graph_made_elsewhere_unchanged(build, use_tensorr
 
 
 def test_a_checkpoint_converts(tmp_path):
+    pytest.importorskip("torch")
     checkpoint, out = BUNDLED_MODEL.with_suffix(".safetensors"), tmp_path / "out.onnx"
     assert main(["build-engine", str(checkpoint), "--size", "64x64", "--out", str(out)]) == 0
     assert onnx.load(out).metadata_props == onnx.load(BUNDLED_MODEL).metadata_props
