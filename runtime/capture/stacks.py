@@ -4,6 +4,7 @@ import logging
 import math
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,8 @@ def _page_pixels(path: Path, tiff: Any, page: Any) -> Array:
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > tiff.filehandle.size:
         raise EOFError
     if _decodes_itself(page):
+        if page.compression != tifffile.COMPRESSION.NONE:
+            _check_deflated(tiff, page)
         pixels: Array = page.asarray(maxworkers=1)
         return np.moveaxis(pixels, 0, -1) if page.axes.startswith("S") else pixels
     # OpenCV finds a page by walking from the first, so point a private mapping's header straight at it.
@@ -83,6 +86,15 @@ def _page_pixels(path: Path, tiff: Any, page: Any) -> Array:
     if decoded is None:
         raise InputError(f"{path} is damaged, or compressed in a way that cannot be read. Export it uncompressed.")
     return decoded
+
+
+def _check_deflated(tiff: Any, page: Any) -> None:
+    """tifffile may stop short of a strip's checksum, and then gives what a power cut zeroed as pixels."""
+    limit = math.prod(page.chunks) * page.dtype.itemsize + 1
+    for strip, _ in tiff.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+        inflater = zlib.decompressobj()
+        if strip and not (inflater.decompress(strip, limit) and inflater.eof):
+            raise EOFError
 
 
 def open_numpy(path: Path) -> Source:
