@@ -4,6 +4,7 @@ import math
 
 import cv2
 import numpy as np
+from numba import njit
 
 from .arrays import Array, Floats
 
@@ -26,10 +27,16 @@ def prepare(counts: Array) -> Floats:
     resolution = 1e-4 if counts.dtype.kind == "f" else 1.0
     span = max(_HEADROOM * (high - low), _MIN_SPAN_IN_NOISE * max(noise, resolution))
 
-    image = counts.astype(np.float32)
-    image -= np.float32((low + high - span) / 2)
-    image *= np.float32(1 / span)
-    return np.clip(image, 0, 1, out=image)
+    image = np.empty(counts.shape, np.float32)
+    _rescale(flat, np.float32((low + high - span) / 2), np.float32(1 / span), image.ravel())
+    return image
+
+
+@njit(cache=True, nogil=True)
+def _rescale(counts: Array, origin: np.float32, gain: np.float32, image: Floats) -> None:
+    """One pass over memory, where NumPy would make four."""
+    for at in range(counts.size):
+        image[at] = min(max((np.float32(counts[at]) - origin) * gain, np.float32(0)), np.float32(1))
 
 
 def pad_to_multiple(image: Floats, multiple: int) -> Floats:
