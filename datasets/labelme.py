@@ -17,6 +17,7 @@ from .sample import IGNORE
 
 log = logging.getLogger(__name__)
 _FEWEST_POINTS = {"polygon": 3, "oriented_rectangle": 4, "rectangle": 2, "circle": 2, "mask": 2}
+_NO_AREA = ("line", "linestrip", "point", "points")
 _FARTHEST_PX = 1e6
 
 
@@ -45,8 +46,10 @@ def read_drawing(path: Path) -> Drawing:
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not a LabelMe file in UTF-8: {error}.") from error
     for shape in drawing.shapes:
-        if shape.kind not in _FEWEST_POINTS:
+        if shape.kind in _NO_AREA:
             log.warning("%s: the %s labelled '%s' has no area and is left out.", path, shape.kind, shape.label)
+        elif shape.kind not in _FEWEST_POINTS:
+            raise InputError(f"{path}: '{shape.kind}' is not a shape. Use one of: {', '.join(_FEWEST_POINTS)}.")
         elif len(shape.points) < _FEWEST_POINTS[shape.kind] or not np.abs(shape.points).max() < _FARTHEST_PX:
             raise InputError(f"{path}: the {shape.kind} labelled '{shape.label}' has unusable points. Draw it again.")
     drawing.shapes = [shape for shape in drawing.shapes if shape.kind in _FEWEST_POINTS]

@@ -92,6 +92,7 @@ def test_a_loose_box_labels_the_target_but_not_a_wire_through_it(tmp_path, contr
         (lambda folder: (folder / "a.json").write_text('{"shapes": ['), "a.json is not a LabelMe file"),
         (lambda folder: draw(folder, "a", [shape("shpi")]), "a.json uses the label 'shpi'"),
         (lambda folder: draw(folder, "a", [shape("ship", [[1, 1]])]), "unusable points"),
+        (lambda folder: draw(folder, "a", [shape("ship", shape_type="poligon")]), "'poligon' is not a shape"),
         (lambda folder: draw(folder, "a", [], imageWidth=10**6, imageHeight=10**6), "drawn on 1000000×1000000"),
     ],
 )
