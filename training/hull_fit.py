@@ -10,10 +10,11 @@ import numpy as np
 import xgboost
 from tqdm import tqdm
 
+from ..datasets.simulator.readings import with_zone
 from ..engines.errors import InputError
 from ..runtime.anomaly.features import FEATURES, SECTIONS, Reading, describe
 from ..runtime.anomaly.model import HullModel, HullModelInfo
-from ..runtime.anomaly.zones import CURVE_GUARD, SUSPECT_GUARD, WIDTHS, find_suspects, survey
+from ..runtime.anomaly.zones import CURVE_GUARD, SUSPECT_GUARD, WIDTHS, Deviation, find_suspects, hide, survey
 from ..runtime.arrays import Array, Floats
 
 Vessel = Sequence[Reading]
@@ -106,15 +107,27 @@ def _readings(vessels: Sequence[Vessel]) -> list[Reading]:
 
 
 def _rows(reading: Reading, fold: int, rng: np.random.Generator) -> Iterator[_Rows]:
-    """Spans like those that the model is asked about aboard: suspects, any others, and points of the curve."""
-    widths, points = rng.choice(WIDTHS, 4), rng.integers(0, SECTIONS, 4)
-    starts = rng.integers(0, SECTIONS + 1 - widths)
-    spans = np.vstack([rng.permutation(find_suspects(reading.profile_k)[0])[:14], np.c_[starts, starts + widths]])
+    """The model must also hold when there is a zone elsewhere on the hull, or the gap where one has been hidden."""
     totals_k = np.r_[0, reading.profile_k.cumsum(dtype=float)]
-    for some, guard in ((spans, SUSPECT_GUARD), (np.c_[points, points + 1], CURVE_GUARD)):
-        features, baseline_k = describe(reading, some, guard)
-        means_k = (totals_k[some[:, 1]] - totals_k[some[:, 0]]) / (some[:, 1] - some[:, 0])
-        yield _Rows(features, (means_k - baseline_k).astype(np.float32), np.full(len(some), fold))
+    suspects = find_suspects(reading.profile_k)[0]
+    for disturbance in ("none", "zone", "zone", "gap"):
+        start = int(rng.integers(0, SECTIONS - 3))
+        zone = Deviation(start, start + int(rng.integers(3, 16)), rng.normal(0, 8))
+        seen = {"none": reading, "zone": with_zone(reading, *zone[:3]), "gap": hide(reading, zone)}[disturbance]
+        for spans, guard in _spans(suspects, 14 if seen is reading else 6, rng):
+            reach = guard + SUSPECT_GUARD
+            some = spans[(spans[:, 1] + reach <= zone.start) | (spans[:, 0] - reach >= zone.end) | (seen is reading)]
+            features, baseline_k = describe(seen, some, guard)
+            means_k = (totals_k[some[:, 1]] - totals_k[some[:, 0]]) / (some[:, 1] - some[:, 0])
+            yield _Rows(features, (means_k - baseline_k).astype(np.float32), np.full(len(some), fold))
+
+
+def _spans(suspects: Array, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, int]]:
+    """Spans like those that the model is asked about aboard, with their guards: suspects, others, and the curve's."""
+    widths, points = rng.choice(WIDTHS, count // 3), rng.integers(0, SECTIONS, count // 3)
+    starts = rng.integers(0, SECTIONS + 1 - widths)
+    yield np.vstack([rng.permutation(suspects)[:count], np.c_[starts, starts + widths]]), SUSPECT_GUARD
+    yield np.c_[points, points + 1], CURVE_GUARD
 
 
 def _train(rows: _Rows, parameters: dict[str, float], info: HullModelInfo) -> HullModel:

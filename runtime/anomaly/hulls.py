@@ -12,12 +12,14 @@ from ..frame import Frame, Radiometry
 from ..targets import Box, HullProfile, Observation, Target, Zone
 from ..tracking.outline import middle_value
 from .features import SECTIONS, Reading
+from .history import History
 from .model import HullModel
 from .profile import Strip, measure_hull
 from .settings import AnomalySettings
 from .zones import Deviation, Verdict, judge_profiles
 
 _PERIOD_S = 0.39  # steel changes slowly; just under 0.4 so that rounding skips no further frame
+_MODEL_PERIOD_S = 2.0  # for a normal hull that has not changed
 _HOLD_AFTER_LOOKS = 3
 _FORGET_S = 10.0
 _MAX_STRETCH = 0.06
@@ -47,7 +49,15 @@ class _Hull:
     looked_s: float
     target: Target  # as it was then, with the verdict
     judged_s: float = -np.inf
+    modelled_s: float = -np.inf
+    profile: HullProfile | None = None  # as it was then
+    history: History = field(default_factory=History)
     memories: dict[str, _Memory] = field(default_factory=dict)
+
+    @property
+    def period_s(self) -> float:
+        """Finding a zone is urgent; following one that is held is less so."""
+        return _PERIOD_S * (1 + any(memory.held for memory in self.memories.values()))
 
 
 class HullWatch:
@@ -62,7 +72,10 @@ class HullWatch:
         return HullModel.load()
 
     def warm_up(self) -> None:
-        judge_profiles(self.model, [Reading(np.zeros(SECTIONS, np.float32), 0.0, 0.0)], self._min_zone_k)
+        flat_k, history = np.zeros(SECTIONS, np.float32), History()
+        judge_profiles(self.model, [Reading(flat_k, 0.0, 0.0)], self._min_zone_k)
+        for time_s in (0, 1):
+            history.remember(time_s, flat_k)
 
     def look(self, frame: Frame, radiometry: Radiometry, targets: Sequence[Target]) -> None:
         """Judge those hulls that are due."""
@@ -71,12 +84,17 @@ class HullWatch:
         strips: dict[int, Strip] = {}
         for target in targets:
             hull = self._hulls.get(target.track)
-            if not target.has_hull or (hull and now_s - hull.looked_s < _PERIOD_S):
+            if not target.has_hull or (hull and now_s - hull.looked_s < hull.period_s):
                 continue
             hull = self._hulls.setdefault(target.track, _Hull(now_s, target))
             hull.looked_s, hull.target = now_s, target
             mirrored = any(_may_mirror(target.box, other.box) for other in targets)
-            if not mirrored and (strip := measure_hull(frame, radiometry, target)):
+            if mirrored or not (strip := measure_hull(frame, radiometry, target)):
+                continue
+            profile_k = strip.reading.profile_k
+            if now_s - hull.modelled_s < _MODEL_PERIOD_S and hull.history.unchanged_since(hull.modelled_s, profile_k):
+                hull.judged_s, hull.target = now_s, replace(target, hull="normal", profile=hull.profile)
+            else:
                 strips[target.track] = strip
         if strips:
             verdicts = judge_profiles(self.model, [strip.reading for strip in strips.values()], self._min_zone_k)
@@ -94,6 +112,9 @@ class HullWatch:
         if now_s - hull.judged_s > _FORGET_S:  # it may have turned since
             hull.memories.clear()
         held = [memory for memory in hull.memories.values() if memory.held]
+        hull.modelled_s, hull.profile = now_s, HullProfile(measured_k, verdict.predicted_k)
+        if not verdict.zones and (new := hull.history.new_zone(now_s, measured_k, self._min_zone_k)):
+            verdict = verdict._replace(zones=(new,))
         found = [zone for zone in verdict.zones if not strip.has_other_cause(zone.start, zone.end, zone.delta_k)]
         # A mask that has suddenly changed its length may have lost the very place.
         moved = any(abs(strip.length_px / memory.length_px - 1) > _MAX_STRETCH for memory in held)
@@ -114,8 +135,9 @@ class HullWatch:
                     found.append(memory.zone._replace(delta_k=delta_k))
 
         zones = tuple(Zone(strip.box(z.start, z.end), z.delta_k, (z.start / SECTIONS, z.end / SECTIONS)) for z in found)
-        profile = HullProfile(measured_k, verdict.predicted_k)
-        hull.target = replace(hull.target, hull="anomalous" if zones else "normal", zones=zones, profile=profile)
+        if not zones:
+            hull.history.remember(now_s, measured_k)
+        hull.target = replace(hull.target, hull="anomalous" if zones else "normal", zones=zones, profile=hull.profile)
 
 
 def _excess_k(profile_k: Floats, zone: Deviation) -> float:

@@ -17,7 +17,7 @@ CURVE_SPANS = np.array([(start, start + 1) for start in np.linspace(0, SECTIONS 
 WIDTHS = (3, 5, 7, 9, 12, 15, 19, 23, 28, 34, 41, 48, 56)
 _MAX_ZONES = 3
 _MIN_CONTRAST_K = 2.0
-_MIN_PROMINENCE = 8  # a zone's size over the model's mean error on the rest of the hull
+MIN_PROMINENCE = 8  # a zone's size over the model's mean error on the rest of the hull
 # Added to a span's spread, for what it may hide entirely, leaving no trace in its context:
 _ENGINE_DOUBT_K = 1.7  # the engine room, if it is long and warm
 _TANK_DOUBT_K = 0.5  # a ballast tank, if it is long and cool
@@ -59,11 +59,11 @@ def judge_profiles(model: HullModel, readings: Sequence[Reading], min_zone_k: fl
             if not any(rival.score >= threshold for rival in rivals):
                 break
             # Beside a hot zone the hull looks cold, and the reverse. The true one leaves less to explain.
-            rests = [_hide(rest, rival) for rival in rivals]
+            rests = [hide(rest, rival) for rival in rivals]
             trials = zip(rivals, rests, survey(model, rests), strict=True)
             zone, rest, found = min(trials, key=lambda trial: trial[2].score - trial[0].score / 2)
             zones.append(_outline(zone, reading.profile_k - found.predicted_k))
-        clear = [zone for zone in zones if abs(zone.delta_k) >= _MIN_PROMINENCE * _misfit_k(rest, found)]
+        clear = [zone for zone in zones if abs(zone.delta_k) >= MIN_PROMINENCE * _misfit_k(rest, found)]
         verdicts.append(Verdict(tuple(clear), found.predicted_k, bool(zones and not clear)))
     return verdicts
 
@@ -110,7 +110,7 @@ def _misfit_k(reading: Reading, found: Survey) -> float:
     return float(np.nansum(errors_k) / max(1, np.isfinite(errors_k).sum()))
 
 
-def _hide(reading: Reading, zone: Deviation) -> Reading:
+def hide(reading: Reading, zone: Deviation) -> Reading:
     profile_k = reading.profile_k.copy()
     profile_k[max(0, zone.start - SUSPECT_GUARD) : zone.end + SUSPECT_GUARD] = np.nan
     return replace(reading, profile_k=profile_k)
@@ -129,29 +129,31 @@ def _outline(zone: Deviation, residual_k: Floats) -> Deviation:
 def find_suspects(profile: Floats) -> tuple[Array, Floats]:
     """Of each width, the spans (n, 2) that stand out most from their flanks, and their mean temperatures.
 
-    One is warmer than its flanks, one cooler, and one lies at each end, where there is only one flank.
+    One lies at each end, where there is only one flank. Two are warmer than their flanks and two cooler, so that a
+    ship's own pump room or tank does not hide a zone like it.
     """
-    spans, means = np.zeros((4 * len(WIDTHS), 2), np.int64), np.zeros(4 * len(WIDTHS), np.float32)
-    contrasts = np.zeros(4 * len(WIDTHS))
-    for rank, width in enumerate(WIDTHS):
+    spans, means = np.zeros((6 * len(WIDTHS), 2), np.int64), np.zeros(6 * len(WIDTHS), np.float32)
+    found, levels = 0, np.empty(SECTIONS)
+    for width in WIDTHS:
+        contrasts = np.zeros((4, SECTIONS))
         for start in range(SECTIONS - width + 1):
-            mean = 0.0
-            for section in range(start, start + width):
-                mean += profile[section]
-            mean /= width
+            mean = levels[start] = profile[start : start + width].sum() / width
             before, after = start - SUSPECT_GUARD - 1, start + width + SUSPECT_GUARD
             left = mean - profile[before] if before >= 0 else np.nan
             right = mean - profile[after] if after < SECTIONS else np.nan
             if np.isnan(left):
-                slot, contrast = 0, abs(right)
+                kind, contrast = 0, abs(right)
             elif np.isnan(right):
-                slot, contrast = 1, abs(left)
+                kind, contrast = 1, abs(left)
             elif left + right > 0:
-                slot, contrast = 2, min(left, right) + (left + right) / 2
+                kind, contrast = 2, min(left, right) + (left + right) / 2
             else:
-                slot, contrast = 3, -max(left, right) - (left + right) / 2
-            slot += 4 * rank
-            if contrast > contrasts[slot]:
-                contrasts[slot], spans[slot, 0], spans[slot, 1], means[slot] = contrast, start, start + width, mean
-    telling = contrasts > _MIN_CONTRAST_K
-    return spans[telling], means[telling]
+                kind, contrast = 3, -max(left, right) - (left + right) / 2
+            contrasts[kind, start] = contrast if contrast > _MIN_CONTRAST_K else 0
+        for kind in (0, 1, 2, 2, 3, 3):
+            start = int(contrasts[kind].argmax())
+            if contrasts[kind, start]:
+                spans[found, 0], spans[found, 1], means[found] = start, start + width, levels[start]
+                contrasts[kind, max(0, start - width) : start + width] = 0
+                found += 1
+    return spans[:found], means[:found]

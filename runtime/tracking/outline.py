@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -22,6 +21,9 @@ class Outline:
 
     inside: Mask
     to_frame: Array  # 2x3: (column, row, 1) -> (x, y)
+    thickness: Array  # of each column
+    bottom: Array  # the row just below each column's lowest sample
+    symmetric: bool  # alike on both sides of its axis, as a ship is from above
 
     @property
     def pixels_per_sample(self) -> float:
@@ -30,24 +32,6 @@ class Outline:
     @property
     def tilt_deg(self) -> float:
         return abs(math.degrees(math.asin(self.to_frame[1, 0] / self.pixels_per_sample)))
-
-    @cached_property
-    def thickness(self) -> Array:
-        return np.asarray(cv2.reduce(self.inside.view(np.uint8), 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[0])
-
-    @cached_property
-    def bottom(self) -> Array:
-        """The row just below each column's lowest sample; meaningless for an empty column."""
-        return np.asarray(len(self.inside) - self.inside[::-1].argmax(axis=0))
-
-    @cached_property
-    def symmetric(self) -> bool:
-        """Alike on both sides of its axis, as a ship is from above."""
-        thickness = self.thickness[self.thickness > 0]
-        if not len(thickness):
-            return False
-        middles = self.bottom[self.thickness > 0] - thickness / 2
-        return middle_value(np.abs(middles - middle_value(middles)), 0.95) <= max(1, 0.12 * middle_value(thickness))
 
     def sample(self, image: Array) -> Array:
         """The frame's pixels on the same grid."""
@@ -74,18 +58,16 @@ def _lower_edge_slope(inside: Mask) -> float:
     """Of the straight line that most lower edges lie on. A reflection or a bite out of the mask is outvoted."""
     height, width = inside.shape
     reach = int(_MAX_SKEW * width)
-    votes = np.zeros((2 * reach + 1, height + reach + 4))  # by the line's fall over the whole width, and its row
+    votes = np.zeros((2 * reach + 1, height + reach + 4), np.float32)  # by the line's fall over the whole width, and its row
     for row in range(height - 1):
         for column in range(width):
             if inside[row, column] and not inside[row + 1, column]:
                 for fall in range(-reach, reach + 1):
                     place = row + reach / 2 + 1 - fall * (column / width - 0.5)
-                    whole, part = int(place), place - int(place)
-                    votes[fall + reach, whole - 1] += (1 - part) / 2
-                    votes[fall + reach, whole] += 1 - part / 2
-                    votes[fall + reach, whole + 1] += (1 + part) / 2
-                    votes[fall + reach, whole + 2] += part / 2
-    return float((votes.argmax() // votes.shape[1] - reach) / width)
+                    votes[fall + reach, int(place)] += 1 - (place - int(place))
+                    votes[fall + reach, int(place) + 1] += place - int(place)
+    blurred = votes[:, :-2] + 2 * votes[:, 1:-1] + votes[:, 2:]
+    return float((blurred.argmax() // blurred.shape[1] - reach) / width)
 
 
 def middle_value(values: Array, share: float = 0.5) -> float:
@@ -104,7 +86,22 @@ def _turn(box: Box, pixels: Array, angle: float) -> Outline:
     x = box.w // 2 - dx * (columns // 2) + dy * (rows // 2)
     y = box.h // 2 - dy * (columns // 2) - dx * (rows // 2)
     inside = _warp(pixels, np.array([[dx, -dy, x], [dy, dx, y]]), (rows, columns), cv2.BORDER_CONSTANT)
-    return Outline(inside.view(np.bool_), np.array([[dx, -dy, x + box.x], [dy, dx, y + box.y]]))
+    return Outline(inside.view(np.bool_), np.array([[dx, -dy, x + box.x], [dy, dx, y + box.y]]), *_columns(inside))
+
+
+@njit(cache=True, nogil=True)
+def _columns(inside: Array) -> tuple[Array, Array, bool]:
+    thickness, bottom = np.zeros(inside.shape[1], np.int32), np.zeros(inside.shape[1], np.int32)
+    for row in range(len(inside)):
+        for column in range(inside.shape[1]):
+            thickness[column] += inside[row, column]
+            bottom[column] = max(bottom[column], inside[row, column] * (row + 1))
+    filled = thickness > 0
+    if not filled.any():
+        return thickness, bottom, False
+    middles = bottom[filled] - thickness[filled] / 2
+    skews = np.abs(middles - np.median(middles))
+    return thickness, bottom, (skews > max(1, 0.12 * np.median(thickness[filled]))).mean() < 0.05
 
 
 def _warp(image: Array, matrix: Array, shape: tuple[int, ...], border: int) -> Array:

@@ -35,8 +35,7 @@ def test_a_refit_learns_what_is_normal_for_a_fleet():
     bundled, refitted = (partial(judge_profiles, model, min_zone_k=2.5) for model in (HullModel.load(), fit.model))
     assert score_normal(bundled, others).false_alarms > 0.9
     assert score_normal(refitted, others).false_alarms < 0.05
-    # A hot zone of 5 K is now much like the pump room, which also counts as unevenness against any weak zone.
-    assert score_zones(refitted, others, hot_and_cold(100)).flagged > 0.5
+    assert score_zones(refitted, others, hot_and_cold(100)).flagged > 0.8
     assert score_zones(refitted, others, [20.0] * 100).flagged > 0.9
 
 

@@ -20,7 +20,7 @@ from ...runtime.alerts import KINDS, Alert, sentences
 from ...runtime.pipeline import Pipeline
 
 SIZE_WH, FPS, SECONDS = (384, 288), 5.0, 10.0
-_ZONE_FROM_S, _ZONE_SECONDS = 3.0, 7.0
+_ZONE_FROM_S, _ZONE_SECONDS = 3.0, 4.0
 _FIRST_SEED = 1000  # lower ones were looked at while the checks were designed
 _DEADLINE_S = 2.0
 _BYTES_PER_S = 480  # 4800 baud
@@ -40,12 +40,12 @@ def watch(passage: Passage, model: Path | None) -> Watched:
     return Watched([alert for alert in raised if KINDS[alert.kind].subject == "temperature"], float(judged))
 
 
-def zone_outcome(seed: int, model: Path | None) -> tuple[str, float]:
+def zone_outcome(seed: int, model: Path | None, from_s: float = _ZONE_FROM_S) -> tuple[str, float]:
     """What became of a zone that appears at once, and the seconds until its alert's last byte on an idle line."""
     length = ZONE_SECTIONS / 100
     centre = np.random.default_rng(seed).uniform(length / 2, 1 - length / 2)
-    zone = HullZone(ZONE_K * (-1) ** seed, centre, length, _ZONE_FROM_S)
-    passage = Passage(seed, SIZE_WH, _ZONE_SECONDS, zone, harsh=True)
+    zone = HullZone(ZONE_K * (-1) ** seed, centre, length, from_s)
+    passage = Passage(seed, SIZE_WH, from_s + _ZONE_SECONDS, zone, harsh=True)
     watched = watch(passage, model)
     if len(watched.alerts) != 1:
         return ("several alerts" if watched.alerts else "missed" if watched.judged > 0.5 else "not judged"), math.inf
@@ -70,12 +70,13 @@ def run(vessels: int = 15, zones: int = 10, first_seed: int = _FIRST_SEED, model
         judged = np.mean([watched.judged for watched in normal.values()])
         heading = f"{vessels} normal vessels, {SECONDS:g} s each, judged in {judged:.1%} of frames"
         print(f"{heading}: {len(false)} temperature alerts", *false, sep="\n  ")
-    outcomes = [zone_outcome(seed, model) for seed in _seeds(first_seed, zones, "Zones")]
-    for name, some in (("Hot", outcomes[first_seed % 2 :: 2]), ("Cold", outcomes[1 - first_seed % 2 :: 2])):
-        if some:
-            counts = "; ".join(f"{count} {what}" for what, count in Counter(what for what, _ in some).most_common())
-            delay_s = median(delay_s for _, delay_s in some)
-            print(f"{name} zones of {ZONE_K:g} K over {ZONE_SECTIONS} %: {counts}. Median {delay_s:.2f} s to the wire")
+    for title, from_s in {"That appear in view": _ZONE_FROM_S, "There from first sight": 0.0}.items():
+        outcomes = [zone_outcome(seed, model, from_s) for seed in _seeds(first_seed, zones, "Zones")]
+        print(f"Zones of {ZONE_K:g} K over {ZONE_SECTIONS} %. {title}:")
+        for name, some in (("hot", outcomes[first_seed % 2 :: 2]), ("cold", outcomes[1 - first_seed % 2 :: 2])):
+            if some:
+                counts = "; ".join(f"{n} {what}" for what, n in Counter(what for what, _ in some).most_common())
+                print(f"  {name}: {counts}. Median {median(delay_s for _, delay_s in some):.2f} s to the wire")
 
 
 @click.command()

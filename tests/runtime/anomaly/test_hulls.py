@@ -140,6 +140,34 @@ def test_a_zone_is_raised_once_in_time_and_clears_when_the_place_is_normal():
     assert watch.states() == [("hot_zone", "raised"), ("hot_zone", "cleared")]
 
 
+@pytest.mark.parametrize("ramp_s", [0.1, 8])
+def test_a_zone_that_could_be_the_transom_is_told_by_its_history(ramp_s):
+    assert still(*ship(4, (0, 0.08))).hull == "normal"
+    watch = Watch()
+    watch.see_for(2, *ship())
+    for step in range(1, round(10 * ramp_s) + 20):
+        watch.see(*ship(4 * min(1, step / 10 / ramp_s), (0, 0.08)))
+    assert watch.states() == [("hot_zone", "raised")]
+    assert watch.targets[0].zones[0].extent == pytest.approx((0, 0.06), abs=0.02)
+
+
+def test_a_warm_place_that_goes_away_is_no_cold_zone():
+    watch = Watch()
+    watch.see_for(2, *ship(4, (0, 0.08)))
+    watch.see_for(4, *ship())
+    assert not watch.alerts
+
+
+def test_a_mask_that_slips_along_the_hull_is_no_change():
+    watch = Watch()
+    kelvin, mask = ship()
+    kelvin[DECK:WATERLINE] += 2 * mask[DECK:WATERLINE] * (kelvin[DECK:WATERLINE] - HULL_K)  # a steep engine room
+    watch.see_for(2, kelvin, mask)
+    mask[:, : LEFT + 10] = 0
+    watch.see_for(4, kelvin, mask)
+    assert (watch.targets[0].hull, watch.alerts) == ("normal", [])
+
+
 def test_a_zone_that_spreads_into_a_smooth_hump_is_not_cleared():
     watch = Watch()
     watch.see_for(2, *ship(6))

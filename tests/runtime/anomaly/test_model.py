@@ -50,8 +50,8 @@ def test_the_stored_model_gives_its_stored_predictions(model):
     """Fails if a release of XGBoost reads the file differently. A refit changes the numbers."""
     reading = Reading((290 + 8 * np.exp(-(((np.arange(100) - 25) / 12) ** 2))).astype(np.float32), 285.0, 280.0)
     expected_k, spread_k = model.predict(*describe(reading, np.array([[0, 8], [20, 30], [40, 80]]), 2))
-    assert expected_k == pytest.approx([289.608, 297.372, 289.999], abs=0.01)
-    assert spread_k == pytest.approx([0.928, 0.572, 0.647], abs=0.01)
+    assert expected_k == pytest.approx([289.835, 297.235, 290.257], abs=0.01)
+    assert spread_k == pytest.approx([0.893, 0.559, 0.743], abs=0.01)
 
 
 @pytest.mark.parametrize("suffix", [".ubj", ".json"])

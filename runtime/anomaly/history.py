@@ -1,0 +1,91 @@
+"""A hull against its own past, which shows the zones that the model must put down to a transom or an engine room."""
+
+from collections import deque
+
+import numpy as np
+from numba import njit
+
+from ..arrays import Floats
+from .features import SECTIONS
+from .zones import MIN_PROMINENCE, Deviation
+
+_KEEP_S = 20.0  # over longer times a ship turns, and the sun moves on its plating
+_STEADY_K = 1.0
+_MIN_CHANGE_K = 3.0
+_MIN_SECTIONS, _MAX_SECTIONS = 3, 40
+_MAX_SLIP = 5  # sections by which either end of the mask may have moved
+_EDGE = 3  # sections
+
+
+class History:
+    """The profiles that were judged normal, each confirmed by the look before it."""
+
+    def __init__(self) -> None:
+        self._confirmed: deque[tuple[float, Floats]] = deque()
+        self._latest_k: Floats | None = None
+
+    def remember(self, time_s: float, profile_k: Floats) -> None:
+        if self._latest_k is not None and _is_steady(profile_k, self._latest_k):
+            self._confirmed.append((time_s, profile_k))
+        self._latest_k = profile_k
+
+    def unchanged_since(self, time_s: float, profile_k: Floats) -> bool:
+        """Whether the hull still looks as it did at a normal look of that time."""
+        return any(then_s == time_s and _is_steady(profile_k, then_k) for then_s, then_k in self._confirmed)
+
+    def new_zone(self, time_s: float, profile_k: Floats, min_zone_k: float) -> Deviation | None:
+        """The newest profile shows a sudden zone, and the oldest a slow one."""
+        while self._confirmed and time_s - self._confirmed[0][0] > _KEEP_S:
+            self._confirmed.popleft()
+        for place in (-1, 0)[: len(self._confirmed)]:
+            zone = _changed_stretch(profile_k, self._confirmed[place][1])
+            if zone and abs(zone.delta_k) >= max(min_zone_k, _MIN_CHANGE_K):
+                return zone
+        return None
+
+
+def _is_steady(now_k: Floats, then_k: Floats) -> bool:
+    return bool(np.abs(_change_k(now_k, then_k)).max() < _STEADY_K)
+
+
+def _changed_stretch(now_k: Floats, then_k: Floats) -> Deviation | None:
+    """The one stretch that changed while the rest of the hull did not."""
+    change_k = _change_k(now_k, then_k)
+    peak = int(np.abs(change_k).argmax())
+    if abs(change_k[peak]) < _MIN_CHANGE_K:
+        return None
+    weak = np.r_[-1, np.flatnonzero(change_k / change_k[peak] < 0.5), SECTIONS]
+    start, end = int(weak[weak < peak][-1]) + 1, int(weak[weak > peak][0])
+    if not _MIN_SECTIONS <= end - start <= _MAX_SECTIONS:
+        return None
+    around = slice(max(0, start - _EDGE), end + _EDGE)
+    delta_k, rest_k = float(np.median(change_k[start:end])), np.abs(np.delete(change_k, around))
+    # A zone brings edges. A change that takes them away is a tug or a plume that has left.
+    bends_now, bends_then = (np.abs(np.diff(k[around], 2)).sum() for k in (now_k, now_k - change_k))
+    if bends_now < 1.5 * bends_then or abs(delta_k) < max(MIN_PROMINENCE * rest_k.mean(), 2 * rest_k.max()):
+        return None
+    return Deviation(start, end, delta_k)
+
+
+@njit(cache=True, nogil=True)
+def _change_k(now_k: Floats, then_k: Floats) -> Floats:
+    """After moving both ends of the old profile to fit, and less the change that the whole hull shares.
+
+    It is 0 for a section that the old profile did not reach.
+    """
+    level_k = np.median(now_k - then_k)
+    best, least, change_k = np.zeros_like(now_k), np.inf, np.zeros_like(now_k)
+    for first in range(-_MAX_SLIP, _MAX_SLIP + 1):
+        for last in range(-_MAX_SLIP, _MAX_SLIP + 1):
+            misfit = 1.0 * (abs(first) + abs(last))
+            for section in range(SECTIONS):
+                place = section + first + (last - first) * section / (SECTIONS - 1)
+                change_k[section] = 0
+                if 0 <= place <= SECTIONS - 1:
+                    left = min(int(place), SECTIONS - 2)
+                    old_k = then_k[left] + (place - left) * (then_k[left + 1] - then_k[left])
+                    change_k[section] = now_k[section] - old_k - level_k
+                misfit += min(abs(change_k[section]), _STEADY_K)
+            if misfit < least:
+                best[:], least = change_k, misfit
+    return best
