@@ -19,6 +19,10 @@ def augment(sample: Sample, size_wh: tuple[int, int], chance: Chance) -> tuple[F
     image = prepare(counts)
     if image.shape[::-1] != size_wh:
         image, labels = _crop(image, labels, size_wh, chance)
+    if chance(0.4):
+        image, labels = _bend(image, labels, chance)
+    if chance(0.12):  # poor focus, or a camera's own smoothing
+        image = np.asarray(cv2.GaussianBlur(image, (0, 0), chance.scale(0.6, 1.5)))
     if chance(0.5):
         image, labels = image[:, ::-1], labels[:, ::-1]
     image = image ** chance.scale(0.65, 1.5) if chance(0.3) else image
@@ -28,6 +32,20 @@ def augment(sample: Sample, size_wh: tuple[int, int], chance: Chance) -> tuple[F
         image += noise * chance.rng.standard_normal(image.shape, np.float32)
         image += noise * chance.between(0, 0.6) * chance.rng.standard_normal(size_wh[0], np.float32)
     return np.clip(image, 0, 1), np.ascontiguousarray(labels)
+
+
+def _bend(image: Floats, labels: Labels, chance: Chance) -> tuple[Floats, Labels]:
+    """Stretch and curve a little, so that no shape is learned by its straight edges."""
+    height, width = image.shape
+    cell_px = chance.count(16, 64)
+    shifts = chance.rng.standard_normal((height // cell_px + 2, width // cell_px + 2, 2), np.float32)
+    places = cv2.resize(shifts * cell_px * chance.between(0.005, 0.04), (width, height), interpolation=cv2.INTER_CUBIC)
+    places[..., 0] += np.arange(width)
+    places[..., 1] += np.arange(height)[:, None]
+    return (
+        np.asarray(cv2.remap(image, *cv2.split(places), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)),
+        np.asarray(cv2.remap(labels, *cv2.split(places), cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)),
+    )
 
 
 def _crop(image: Floats, labels: Labels, size_wh: tuple[int, int], chance: Chance) -> tuple[Floats, Labels]:

@@ -4,7 +4,6 @@
 """
 
 import csv
-import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,11 +20,12 @@ from .labelled import write_sample
 from .labelme import Drawing, Shape
 from .sample import Sample
 from .simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
+from .simulator.chance import Chance
 from .simulator.composites import distant_aircraft, ships_before_land, ships_on_sea
 
 VALIDATION_SCENES = ("cloudy-gate", "apron", "conifers", "high-sky")
 Boxes = list[tuple[str, float, float, float, float]]  # kind, x, y, width, height
-_COMPOSITES = 1500
+_COMPOSITES = 6000
 
 
 def halmstad_frames(data: Path, *, validation: bool, every: int) -> Iterator[tuple[str, str, Array, Boxes]]:
@@ -54,7 +54,7 @@ def sea_frames(data: Path, *, validation: bool) -> list[tuple[Array, float]]:
 
 
 def write_training_set(data: Path, out: Path) -> None:
-    land = []
+    land = defaultdict(list)
     for scene, name, pixels, boxes in tqdm(halmstad_frames(data, validation=False, every=12), "Clips", unit="frame"):
         height, width = pixels.shape
         shapes = [
@@ -64,18 +64,21 @@ def write_training_set(data: Path, out: Path) -> None:
         if scene == "marina":  # its boats have no labels
             shapes.append(Shape("__ignore__", [(0, height * 0.6), (width, height)], "rectangle"))
         elif scene != "overlay":
-            land.append(_without(pixels, boxes))
+            land[scene].append(_without(pixels, boxes))
         _write_drawing(out / scene / f"{name}.png", pixels, shapes)
 
     seas = sea_frames(data, validation=False)
     for index, (pixels, _) in enumerate(seas):
         _write_drawing(out / "sea" / f"{index:04}.png", pixels, [])
     for index in tqdm(range(_COMPOSITES), "Composites"):
-        seed = FIRST_TRAINING_SEED + index
-        write_sample(out / "ships-on-sea", f"{index:04}", ships_on_sea(seed, *seas[index % len(seas)]), CLASSES)
-        shore = land[math.floor(index * len(land) / _COMPOSITES)]
-        write_sample(out / "ships-before-land", f"{index:04}", ships_before_land(seed, shore), CLASSES)
-        write_sample(out / "distant-aircraft", f"{index:04}", distant_aircraft(seed, shore), CLASSES)
+        seed, name = FIRST_TRAINING_SEED + index, f"{index:04}"
+        chance = Chance(seed)
+        shore, other = (chance.one_of(chance.one_of(list(land.values()))) for _ in range(2))
+        write_sample(out / "ships-before-land", name, ships_before_land(seed, shore, other), CLASSES)
+        if index % 2:
+            write_sample(out / "distant-aircraft", name, distant_aircraft(seed, shore), CLASSES)
+        elif index % 4:
+            write_sample(out / "ships-on-sea", name, ships_on_sea(seed, *chance.one_of(seas), shore), CLASSES)
     for index in range(100):
         scene_ = simulate_scene(FIRST_TRAINING_SEED - 1 - index, (384, 288), video=index % 2 == 0)
         write_sample(out / "check", f"{index:04}", Sample(scene_.frame.counts, scene_.labels), CLASSES)

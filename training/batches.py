@@ -1,7 +1,7 @@
 """Training batches. Each depends only on the seed and its number, so a resumed run sees what it would have seen."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -16,11 +16,17 @@ from ..datasets.simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
 from ..datasets.simulator.chance import Chance
 from ..datasets.simulator.passage import HullZone, Passage
 from ..datasets.splits import source_of
+from ..runtime.arrays import Floats, Labels
 
 # Mostly small crops, which teach fastest; the large ones show ships that fill a frame.
-_SHAPES = [((256, 192), 8)] * 3 + [((320, 256), 5), ((448, 352), 3)]
+_SHAPES = [((256, 192), 8), ((384, 288), 4)] * 2 + [((256, 192), 8)] * 2 + [((640, 512), 2)]
 _PASSAGE_SHARE = 0.08  # side-on ships with plumes and glints, which the hull check depends on
-_SCENES_IN_USE = 120  # per shape; each is shown a few times, varied anew, since simulating costs as much as learning
+_SCENES_IN_USE, _SHOWINGS = 120, 3  # per shape; each is shown again, varied anew, since simulating is costly
+
+
+def as_batch(pairs: Iterable[tuple[Floats, Labels]]) -> tuple[Tensor, Tensor]:
+    images, labels = zip(*pairs, strict=True)
+    return torch.from_numpy(np.stack(images))[:, None], torch.from_numpy(np.stack(labels))
 
 
 class Batches(Dataset[tuple[Tensor, Tensor]]):
@@ -35,29 +41,29 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         self.simulated, self.seed = simulated, seed
         self.renumber = np.full(256, IGNORE, np.uint8)
         self.renumber[: len(CLASSES)] = [classes.index(name) if name in classes else 0 for name in CLASSES]
+        self._scene = lru_cache(2 * _SCENES_IN_USE * len(_SHAPES))(self._simulate)
 
     def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
         chance = Chance(self.seed, number)
         size_wh, count = _SHAPES[number % len(_SHAPES)]
-        images, labels = zip(*(augment(self._draw(chance, number), size_wh, chance) for _ in range(count)), strict=True)
-        return torch.from_numpy(np.stack(images))[:, None], torch.from_numpy(np.stack(labels))
+        return as_batch(augment(self._draw(chance, number), size_wh, chance) for _ in range(count))
 
     def _draw(self, chance: Chance, number: int) -> Sample:
         if not chance(self.simulated):
-            return chance.one_of(self.sources[chance.rng.choice(len(self.sources), p=self.shares)]).load()
+            return self._real(chance)
         turn, shape = divmod(number, len(_SHAPES))
         size_wh, count = _SHAPES[shape]
-        scene = turn * count // 3 + chance.count(0, _SCENES_IN_USE)
-        counts, labels = _scene(FIRST_TRAINING_SEED * (2 + self.seed) + scene * len(_SHAPES) + shape, size_wh)
-        return Sample(counts, self.renumber[labels])
+        scene = turn * count // _SHOWINGS + chance.count(0, _SCENES_IN_USE)
+        return self._scene(FIRST_TRAINING_SEED * (2 + self.seed) + scene * len(_SHAPES) + shape, size_wh)
 
+    def _real(self, chance: Chance) -> Sample:
+        return chance.one_of(self.sources[chance.rng.choice(len(self.sources), p=self.shares)]).load()
 
-@lru_cache(2 * _SCENES_IN_USE * len(_SHAPES))
-def _scene(seed: int, size_wh: tuple[int, int]) -> Sample:
-    chance = Chance(seed, 4)
-    if chance(_PASSAGE_SHARE):
-        zone = HullZone(chance.around(15), chance.between(0.1, 0.9)) if chance(0.5) else None
-        scene = Passage(seed, size_wh, zone=zone, harsh=True).scene(chance.between(0, 10))
-    else:
-        scene = simulate_scene(seed, size_wh)
-    return Sample(scene.frame.counts, scene.labels)
+    def _simulate(self, seed: int, size_wh: tuple[int, int]) -> Sample:
+        chance = Chance(seed, 4)
+        if chance(_PASSAGE_SHARE):
+            zone = HullZone(chance.around(15), chance.between(0, 1)) if chance(0.6) else None
+            scene = Passage(seed, size_wh, zone=zone, harsh=True).scene(chance.between(0, 10))
+        else:
+            scene = simulate_scene(seed, size_wh, texture=self._real(chance).counts if chance(0.7) else None)
+        return Sample(scene.frame.counts, self.renumber[scene.labels])

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TypeVar
 
+import cv2
 import numpy as np
 from numba import njit
 
-from ...runtime.arrays import Floats
+from ...runtime.arrays import Array, Floats
 
 T = TypeVar("T")
-SMOOTH, FRACTAL = 0, 1
+SMOOTH, FRACTAL, GRAIN = range(3)
 _TILE = 256
 
 
@@ -43,12 +44,28 @@ class Chance:
 
 @cache
 def noise_tiles() -> Floats:
-    """Two seamless fields of unit variance: SMOOTH has features about 8 cells wide, FRACTAL has all sizes."""
+    """Seamless fields of unit variance: SMOOTH has features about 8 cells wide, FRACTAL has all sizes.
+
+    GRAIN has blotches with sharp edges, and stands in where no real texture is given.
+    """
     frequency = np.hypot(*np.meshgrid(np.fft.rfftfreq(_TILE), np.fft.fftfreq(_TILE)))
     white = np.fft.rfft2(np.random.default_rng(0).standard_normal((2, _TILE, _TILE)))
     spectra = np.stack([frequency * np.exp(-((frequency / 0.09) ** 2)), frequency / (frequency + 0.004) ** 2.7])
     tiles = np.fft.irfft2(white * spectra)
-    return np.asarray(tiles / tiles.std(axis=(1, 2), keepdims=True), np.float32)
+    tiles /= tiles.std(axis=(1, 2), keepdims=True)
+    return np.asarray([*tiles, np.round(tiles[FRACTAL].T)], np.float32)
+
+
+def tiles_with_grain_of(picture: Array, chance: Chance) -> Floats:
+    """The noise fields, with GRAIN cut from a detailed part of a real picture."""
+    patch = cv2.resize(picture.astype(np.float32), (_TILE, _TILE), interpolation=cv2.INTER_AREA)
+    side = _TILE // 4
+    corners = chance.rng.integers(0, _TILE - side, (8, 2))
+    patch = max((patch[y : y + side, x : x + side] for y, x in corners), key=lambda part: np.abs(np.diff(part)).mean())
+    patch = patch - cv2.blur(patch, (31, 31))
+    tiles = noise_tiles().copy()
+    tiles[GRAIN] = np.pad(np.clip(patch / (patch.std() + 1e-6), -3, 3), (0, _TILE - side), "symmetric")
+    return tiles
 
 
 @njit(cache=True, fastmath=True, inline="always")

@@ -19,7 +19,8 @@ def _stone(chance: Chance, pixel_m: float, *patterns: int) -> Surface:
 
 def _land(chance: Chance, weather: Weather, position: Point, span_m: float, yaw: float = 0.0) -> Body:
     temperature_k = weather.air_k + chance.between(-1.5, 6)
-    return Body(length_m=span_m, temperature_k=temperature_k, position=position, yaw=yaw, weathering_k=0.5)
+    grain_k = chance.scale(0.1, 2)
+    return Body(length_m=span_m, temperature_k=temperature_k, position=position, yaw=yaw, grain_k=grain_k)
 
 
 def random_shore(chance: Chance, weather: Weather, camera: Camera, distance_m: float) -> Body:
@@ -30,7 +31,7 @@ def random_shore(chance: Chance, weather: Weather, camera: Camera, distance_m: f
     left, right = -0.9 * view_m, 0.9 * view_m
     if chance(0.25):
         left, right = chance.one_of(((left, chance.around(0.4) * view_m), (chance.around(0.4) * view_m, right)))
-    tallest_m = pixel_m * chance.scale(9, 0.7 * camera.size_wh[1])
+    tallest_m = pixel_m * chance.scale(5, 0.7 * camera.size_wh[1])
     bank_m = min(chance.between(0.5, 4), tallest_m / 3)
     shore.block((left, right), (0, 5 * view_m), (0, bank_m), _stone(chance, pixel_m, MOTTLED, MOTTLED, RIBS))
     depth_m = view_m * (0.1 + max(0.0, math.sin(camera.depression)))

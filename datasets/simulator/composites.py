@@ -7,65 +7,99 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ..sample import Sample
-from .chance import Chance
+from .chance import Chance, tiles_with_grain_of
 from .rendering import render
-from .scenes import add_aircraft, add_vessel
+from .scenes import add_aircraft, add_vessel, launch
 from .sensor import Sensor
-from .world import AIRCRAFT, Body, Camera, Weather
+from .vessels import random_vessel
+from .wisps import lone_clouds
+from .world import AIRCRAFT, Camera, Weather
 
 
-def ships_on_sea(seed: int, picture: Array, horizon_row: float) -> Sample:
-    """Ships below the horizon of a real, empty 8-bit sea."""
+def ships_on_sea(seed: int, picture: Array, horizon_row: float, land: Array) -> Sample:
+    """Ships below the horizon of a real, empty 8-bit sea, with the grain of a real picture of `land`."""
     chance = Chance(seed, 2)
     weather = Weather.random(chance)
     sea_level = float(np.median(picture[int(horizon_row) :]))
-    backdrop_k = weather.water_k + (picture.astype(np.float32) - sea_level) * chance.scale(0.03, 0.3)
-    return _composite(chance, weather, backdrop_k, horizon_row)
+    backdrop_k = weather.water_k + (picture.astype(np.float32) - sea_level) * chance.scale(0.02, 0.2)
+    return _composite(chance, weather, backdrop_k, horizon_row, horizon_row, land)
 
 
-def ships_before_land(seed: int, picture: Array) -> Sample:
-    """A real 8-bit picture of land and sky, as the far shore of a simulated sea."""
+def ships_before_land(seed: int, land: Array, smooth: Array) -> Sample:
+    """A real 8-bit picture as the far shore. The water is simulated, or the top of `smooth` pressed flat."""
     chance = Chance(seed, 3)
     weather = Weather.random(chance)
-    height, width = picture.shape
-    zoom = chance.scale(0.5, 1.3)
-    land = cv2.resize(picture[: int(height * chance.between(0.85, 1))], None, fx=zoom, fy=zoom)
-    waterline = int(min(len(land), height * chance.between(0.3, 0.8)))
-    land = np.hstack([land, land[:, ::-1]] * 2)[-waterline:, chance.count(0, land.shape[1]) :][:, :width]
-    backdrop_k = np.full(picture.shape, np.nan, np.float32)
-    backdrop_k[:waterline] = weather.water_k + (land - np.float32(chance.between(60, 170))) * chance.scale(0.02, 0.1)
-    return _composite(chance, weather, backdrop_k, waterline - chance.between(0, 10))
+    height, width = land.shape
+    zoom = chance.scale(0.3, 1.3)
+    shore = cv2.resize(
+        land[: int(height * chance.between(0.8, 1))],
+        None,
+        fx=zoom,
+        fy=zoom * chance.scale(0.5, 1),
+        interpolation=cv2.INTER_AREA,
+    )
+    waterline = int(height * chance.between(0.08, 0.8))
+    shore = np.pad(np.hstack([shore, shore[:, ::-1]] * 4), ((height, 0), (0, 0)), "edge")
+    shore = shore[-waterline:, chance.count(0, width) :][:, :width]
+    backdrop_k = np.full(land.shape, np.nan, np.float32)
+    backdrop_k[:waterline] = weather.water_k + (shore - np.float32(chance.between(30, 170))) * chance.scale(0.015, 0.1)
+    if chance(0.5):
+        sky = smooth[: len(smooth) // 2].astype(np.float32)
+        water = cv2.resize(
+            np.vstack([sky, sky[::-1]] * 2)[: int(len(sky) * chance.scale(1, 4))], (width, height - waterline)
+        )
+        backdrop_k[waterline:] = weather.water_k + (water - water.mean()) * chance.scale(0.1, 0.8) / (water.std() + 3)
+    return _composite(chance, weather, backdrop_k, waterline - chance.scale(1, 150), waterline, land)
 
 
 def distant_aircraft(seed: int, picture: Array) -> Sample:
-    """Aircraft too far away to have a shape, in the calm, dark parts of a real white-hot sky."""
+    """Aircraft too far away to have a shape, among lone clouds, in the calm parts of a real white-hot sky."""
     chance = Chance(seed, 5)
-    image, labels = picture.astype(np.float32), np.zeros_like(picture)
+    image, labels, noise = picture.astype(np.float32), np.zeros_like(picture), 0.0
+    if chance(0.2):  # automatic gain stretches an empty sky until it is all noise
+        noise, shape = chance.scale(12, 60), picture.shape
+        picture = cv2.resize(picture[: len(picture) // 3], shape[::-1])
+        white = cv2.GaussianBlur(chance.rng.standard_normal(shape, np.float32), (0, 0), chance.between(0.1, 0.5))
+        stripes = np.add.outer(*(chance.rng.normal(0, chance.between(0.1, 0.5), side) for side in shape))
+        image = picture + noise * (white / white.std() + stripes).astype(np.float32) + chance.between(0, 30)
+    elif chance(0.7):
+        image += lone_clouds(picture.shape, 0.7 * len(picture), chance) * chance.scale(80, 400)
     brightest = cv2.dilate(picture, np.ones((9, 9), np.uint8))
-    calm = (brightest < 150) & (brightest - cv2.erode(picture, np.ones((9, 9), np.uint8)) < 60)
-    places = np.argwhere(calm[: int(0.75 * len(picture))])
+    calm = (brightest < 185) & (brightest - cv2.erode(picture, np.ones((9, 9), np.uint8)) < 60)
+    places = np.argwhere((calm & ((image - picture < 5) | bool(noise)))[: int(0.75 * len(picture))])
     # Most go near clouds and trees, where they are hardest to tell.
     busy = cv2.blur(cv2.absdiff(brightest, picture), (31, 31))[tuple(places.T)] + 1.0
     rows, columns = np.ogrid[: picture.shape[0], : picture.shape[1]]
     for row, column in chance.rng.choice(places, chance.count(2, 7), p=busy / busy.sum()) if len(places) else ():
-        tall = chance.scale(1, 2)
-        wide = tall * chance.scale(1, 2.2)
-        spot = np.exp(
-            -(((columns - column - chance.around(0.5)) / wide) ** 2) - ((rows - row - chance.around(0.5)) / tall) ** 2
-        )
-        image += spot * chance.scale(50, 300)
+        x, y = columns - column - chance.around(0.5), rows - row - chance.around(0.5)
+        tall, peak = chance.scale(1, 2) + noise / 60, chance.scale(30, 300) + 2.2 * noise
+        spot = np.exp(-((x / (tall * chance.scale(1, 1.8))) ** 2) - (y / tall) ** 2)
+        image += spot * peak
         labels[spot > 0.3] = AIRCRAFT
+        if chance(0.3 if noise else 0.05):  # an exhaust trail
+            turn = chance.around(math.pi)
+            behind, aside = x * math.cos(turn) + y * math.sin(turn), y * math.cos(turn) - x * math.sin(turn)
+            image += 0.4 * peak * (behind > 0) * np.exp(-np.abs(behind) / chance.scale(8, 50) - aside**2)
     return Sample(np.clip(image, 0, 255).astype(np.uint8), labels)
 
 
-def _composite(chance: Chance, weather: Weather, backdrop_k: Array, horizon_row: float) -> Sample:
+def _composite(
+    chance: Chance, weather: Weather, backdrop_k: Array, horizon_row: float, waterline: float, land: Array
+) -> Sample:
+    """The camera's height is chosen to give a first vessel its size, as in a simulated scene."""
     height, width = backdrop_k.shape
-    focal_px = width * chance.scale(1, 6)
-    camera = Camera((width, height), focal_px, chance.scale(3, 30), math.atan((height / 2 - horizon_row) / focal_px))
-    bodies: list[Body] = []
-    for _ in range(chance.count(0, 4)):
-        add_vessel(bodies, chance, weather, camera)
-    if chance(0.4):
+    focal_px, first = width * chance.scale(1.2, 6), random_vessel(chance, weather, worn=True)
+    range_m = focal_px * first.length_m / chance.scale(12, width)
+    row = waterline + chance.scale(2, height - waterline)
+    depression = math.atan((height / 2 - horizon_row) / focal_px)
+    camera = Camera((width, height), focal_px, range_m * (row - horizon_row) / focal_px, depression)
+    launch(first, chance, (chance.around(0.45) * width * range_m / focal_px, range_m, 0))
+    bodies = [first] if chance(0.85) else []
+    shore_m = camera.height_m * focal_px / max(waterline - horizon_row, 1e-3)
+    for _ in range(chance.count(0, 3)):
+        add_vessel(bodies, chance, weather, camera, shore_m)
+    if chance(0.3):
         add_aircraft(bodies, chance, weather, camera)
-    kelvin, labels, _ = render(bodies, camera, weather, backdrop_k=np.asarray(backdrop_k, np.float32))
+    backdrop_k, tiles = np.asarray(backdrop_k, np.float32), tiles_with_grain_of(land, chance)
+    kelvin, labels, _ = render(bodies, camera, weather, backdrop_k=backdrop_k, tiles=tiles)
     return Sample(Sensor.random(chance, (width, height)).counts(kelvin, chance), labels)

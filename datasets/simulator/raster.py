@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from ...runtime.arrays import Array, Floats
-from .chance import FRACTAL, SMOOTH, noise, noise_tiles
+from .chance import FRACTAL, GRAIN, SMOOTH, noise
 from .sea_and_sky import sky_k
 from .world import HULL, MOTTLED, RIBS, WINDOWS, Body, Camera, Weather
 
@@ -28,11 +28,11 @@ class _Geometry(NamedTuple):
     surfaces: Array  # a Surface per solid
     owner: Array  # the body of each solid
     poses: Array  # (bodies, 4, 3): rotation, then position
-    traits: Array  # temperature, weathering and length per body
+    traits: Array  # temperature, weathering, length, grain and lapse per body
     hulls: Array
 
 
-def draw(bodies: list[Body], camera: Camera, weather: Weather) -> tuple[Layer, Layer]:
+def draw(bodies: list[Body], camera: Camera, weather: Weather, tiles: Floats) -> tuple[Layer, Layer]:
     """The bodies as seen directly, with four samples a pixel, and as mirrored in a flat sea."""
     poses = np.array([[*body.rotation(), body.position] for body in bodies]).reshape(-1, 4, 3)
     owner = np.repeat(np.arange(len(bodies)), np.array([len(body.solids) for body in bodies], int))
@@ -42,7 +42,9 @@ def draw(bodies: list[Body], camera: Camera, weather: Weather) -> tuple[Layer, L
         np.array([value for body in bodies for surface in body.surfaces for value in surface], float).reshape(-1, 5),
         owner,
         poses,
-        np.array([(body.temperature_k, body.weathering_k, body.length_m) for body in bodies], float).reshape(-1, 3),
+        np.array([(b.temperature_k, b.weathering_k, b.length_m, b.grain_k, b.lapse_k) for b in bodies], float).reshape(
+            -1, 5
+        ),
         np.array(
             [np.full(_SECTIONS, body.temperature_k) if body.hull_k is None else body.hull_k for body in bodies], float
         ).reshape(-1, _SECTIONS),
@@ -54,7 +56,7 @@ def draw(bodies: list[Body], camera: Camera, weather: Weather) -> tuple[Layer, L
         width, height = camera.size_wh
         projected = (geometry.corners - eye) @ np.linalg.inv(rays).T
         seen, nearness = _nearest_faces(projected, width * samples, height * samples)
-        return Layer(*_shade(seen, nearness, samples, geometry, rays, eye, weather, noise_tiles()))
+        return Layer(*_shade(seen, nearness, samples, geometry, rays, eye, weather, tiles))
 
     return view(up=1, samples=2), view(up=-1, samples=1)
 
@@ -139,6 +141,10 @@ def _shade(
                     own_k += surfaces[solid, 0] + lighting[face, 0]
                     own_k += surfaces[solid, 3] * _pattern(tiles, pattern, u / size, v / size, up / size)
                     own_k += traits[index, 1] * noise(tiles, FRACTAL, 90 * u / length_m, 160 * v / length_m)
+                    if traits[index, 3]:
+                        zoom = (0.3 + 0.1 * ((solid + int(weather.phase)) % 8)) / samples
+                        own_k += traits[index, 3] * noise(tiles, GRAIN, zoom * x + 37 * solid, zoom * y + 91 * solid)
+                        own_k += traits[index, 4] * min(10 * up / length_m, 1.5)
                     own_k += (1 - emissivity) * (lighting[face, 1] - own_k)
                     haze = math.exp(-math.sqrt(dx * dx + dy * dy + dz * dz) / weather.visibility_m)
                     seen_k = weather.air_k + (own_k - weather.air_k) * haze

@@ -33,10 +33,16 @@ class Scene:
 
 
 def render(
-    bodies: list[Body], camera: Camera, weather: Weather, time_s: float = 0.0, backdrop_k: Floats | None = None
+    bodies: list[Body],
+    camera: Camera,
+    weather: Weather,
+    time_s: float = 0.0,
+    backdrop_k: Floats | None = None,
+    tiles: Floats | None = None,
 ) -> tuple[Floats, Labels, tuple[SceneObject, ...]]:
     """Apparent temperatures at the lens. Where `backdrop_k` is not NaN, it replaces the sea and sky."""
-    direct, mirrored = draw(bodies, camera, weather)
+    tiles = noise_tiles() if tiles is None else tiles
+    direct, mirrored = draw(bodies, camera, weather, tiles)
     wakes = [
         (*body.position[:2], math.cos(body.yaw), math.sin(body.yaw), body.length_m, body.wake_k)
         for body in bodies
@@ -44,7 +50,7 @@ def render(
     ]
     background = paint_background(
         camera.rays(), float(camera.height_m), float(camera.focal_px), weather, float(time_s),
-        np.array(wakes, float).reshape(-1, 6), mirrored.kelvin, mirrored.cover, noise_tiles(),
+        np.array(wakes, float).reshape(-1, 6), mirrored.kelvin, mirrored.cover, tiles,
     )  # fmt: skip
     if backdrop_k is not None:
         background = np.where(np.isnan(backdrop_k), background, backdrop_k)

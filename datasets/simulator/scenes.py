@@ -2,26 +2,38 @@
 
 import math
 
+from ...runtime.arrays import Array
 from ...runtime.frame import Frame
 from .aircraft import random_aircraft
-from .chance import Chance
+from .chance import Chance, tiles_with_grain_of
 from .clutter import own_rail, random_bridge, random_mark, random_shore
 from .rendering import Scene, render
 from .sensor import SCALE, Sensor, as_video
 from .vessels import random_vessel
+from .wisps import lone_clouds
 from .world import Body, Camera, Point, Weather
 
 FIRST_TRAINING_SEED = 1_000_000  # lower seeds are kept for measuring
 
 
-def simulate_scene(seed: int, size_wh: tuple[int, int] = (640, 512), *, video: bool = False) -> Scene:
-    """One still: radiometric counts or, with `video`, 8 bits after automatic gain and compression."""
+def simulate_scene(
+    seed: int, size_wh: tuple[int, int] = (640, 512), *, video: bool = False, texture: Array | None = None
+) -> Scene:
+    """One still: radiometric counts or, with `video`, 8 bits after automatic gain and compression.
+
+    `texture` is a real picture that lends its grain to ships and land alike.
+    """
     chance = Chance(seed)
-    weather = Weather.random(chance)
+    weather = Weather.random(chance)._replace(slick_k=chance.scale(0.03, 0.7) * chance(0.6))
+    if chance(0.4):  # rivers and harbours
+        weather = weather._replace(wave_slope=chance.scale(0.002, 0.02), foam_level=9.0)
     camera, bodies = (_sky_view if chance(0.2) else _sea_view)(chance, weather, size_wh)
     if chance(0.07):
         bodies.append(own_rail(chance, weather, camera))
-    kelvin, labels, objects = render(bodies, camera, weather)
+    tiles = None if texture is None else tiles_with_grain_of(texture, Chance(seed, 6))
+    kelvin, labels, objects = render(bodies, camera, weather, tiles=tiles)
+    if (horizon := _horizon_row(camera)) > 30 and chance(0.25):
+        kelvin += lone_clouds(kelvin.shape, horizon - 20, chance) * chance.scale(1, 12) * (labels == 0)
     counts = Sensor.random(chance, size_wh).counts(kelvin, chance)
     if not video:
         return Scene(Frame(counts, radiometry=SCALE, still=True), labels, objects)
@@ -34,9 +46,9 @@ def simulate_scene(seed: int, size_wh: tuple[int, int] = (640, 512), *, video: b
 def _sea_view(chance: Chance, weather: Weather, size_wh: tuple[int, int]) -> tuple[Camera, list[Body]]:
     """The camera is placed to suit a first vessel, which makes every apparent size equally likely."""
     width, height = size_wh
-    focal_px, first = width * chance.scale(0.9, 9), random_vessel(chance, weather)
-    length_px = chance.scale(6, 1.3 * width) if chance(0.5) else chance.scale(0.12 * width, 0.8 * width)
-    range_m = max(focal_px * first.length_m / length_px, 0.9 * first.length_m)
+    focal_px, first = width * chance.scale(0.9, 9), random_vessel(chance, weather, worn=True)
+    length_px = chance.scale(6, 1.8 * width) if chance(0.5) else chance.scale(0.12 * width, width)
+    range_m = max(focal_px * first.length_m / length_px, 0.7 * first.length_m)
     if chance(0.22) and range_m < 6000:
         depression = chance.scale(0.1, math.pi / 2)
     else:
@@ -91,7 +103,7 @@ def launch(vessel: Body, chance: Chance, position: Point) -> None:
 
 def add_vessel(bodies: list[Body], chance: Chance, weather: Weather, camera: Camera, shore_m: float = math.inf) -> None:
     """Add one where it fits on open water, if a few tries find such a place."""
-    vessel = random_vessel(chance, weather)
+    vessel = random_vessel(chance, weather, worn=True)
     for _ in range(6):
         position, pixel_m = _on_the_sea(chance, camera)
         clear = all(
@@ -122,10 +134,15 @@ def add_aircraft(bodies: list[Body], chance: Chance, weather: Weather, camera: C
         bodies.append(aircraft)
 
 
+def _horizon_row(camera: Camera) -> float:
+    height = camera.size_wh[1]
+    return min(max(height / 2 - camera.focal_px * math.tan(min(camera.depression, 1.5)), 0), height - 2)
+
+
 def _on_the_sea(chance: Chance, camera: Camera) -> tuple[Point, float]:
     """A place in view, often near the horizon, and the width of a pixel there."""
     width, height = camera.size_wh
-    horizon = min(max(height / 2 - camera.focal_px * math.tan(min(camera.depression, 1.5)), 0), height - 2)
+    horizon = _horizon_row(camera)
     row = horizon + (chance.scale(0.3, height - horizon) if horizon else chance.between(0, height))
     x, y, z = camera.sight(chance.between(0, width), row).tolist()
     range_m = camera.height_m / max(-z, camera.height_m / 12e3)

@@ -45,6 +45,9 @@ def paint_background(
             reflectance = 0.03 + 0.8 * (1 - grazing) ** 5
             sea_k = weather.water_k + reflectance * (sky_k(weather, abs(grazing + tilt)) - weather.water_k)
             sea_k += 1.5 * tilt + weather.foam_k * min(max(2.5 * (wave - weather.foam_level), 0.0), 1.0)
+            if weather.slick_k:
+                bearing, nearness = dx * unit * focal_px, math.log(-rise + 3 / focal_px)
+                sea_k += weather.slick_k * noise(tiles, FRACTAL, 0.1 * bearing + weather.phase, 40 * nearness)
             sea_k += 25 * max(wave - weather.glint_level, 0.0)
 
             ripple = min(0.04 + 6 * weather.wave_slope, 0.5) * min(-rise * focal_px, 25.0)

@@ -33,6 +33,8 @@ class Body:
     length_m: float = 1.0
     temperature_k: float = 290.0
     weathering_k: float = 0.3  # unevenness over every surface
+    grain_k: float = 0.0  # a texture that differs from solid to solid
+    lapse_k: float = 0.0  # how much warmer it is a tenth of its length above its origin
     hull_k: Floats | None = None  # stern to bow
     wake_k: float = 0.0
     position: Point = (0.0, 0.0, 0.0)
@@ -112,6 +114,7 @@ class Weather(NamedTuple):
     sun_k: float
     sun_azimuth: float
     phase: float  # picks the place in the noise fields
+    slick_k: float = 0.0  # patches of current and calm
 
     @classmethod
     def random(cls, chance: Chance) -> "Weather":

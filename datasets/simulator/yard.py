@@ -1,14 +1,12 @@
-"""Ships and boats: a lofted hull, and upper works by kind."""
+"""The parts that ships and boats are built from."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 from .chance import Chance
-from .heat import hull_profile_k
-from .world import HULL, MOTTLED, PLAIN, RIBS, SHIP, WINDOWS, Body, Point, Span, Surface, Weather
+from .world import HULL, MOTTLED, PLAIN, RIBS, WINDOWS, Body, Point, Span, Surface
 
 
-class _Yard:
+class Yard:
     """Builds on one hull. Places are shares of its length from the stern, widths shares of its beam."""
 
     def __init__(self, body: Body, chance: Chance, beam_m: float, deck_m: float) -> None:
@@ -104,128 +102,36 @@ class _Yard:
             top = (x, y, z + size * (chance.between(2, 7) if thin else 1))
             self.body.beam((x, y, z), top, size * (0.2 if thin else 1.5), self.surface(warmth_k=chance.around(3)))
 
+    def awning(self, aft: float, fore: float, height_m: float) -> None:
+        """A roof on posts."""
+        top, surface = self.deck_m + height_m, self.surface()
+        self.block((aft, fore), 0.8, (top, top + self.chance.between(0.1, 0.35)), surface, self.chance.between(0, 3))
+        for place in (aft, (aft + fore) / 2, fore):
+            self.gantry(place, top, 0.1)
+
+    def gantry(self, place: float, top: float, width_m: float) -> None:
+        x, lean, surface = self.x(place), self.chance.around(0.2) * (top - self.deck_m), self.surface()
+        left, right = ((x + lean, side * 0.3 * self.beam_m, top) for side in (-1, 1))
+        for corner in (left, right):
+            self.body.beam((x, corner[1] * 1.3, self.deck_m), corner, width_m, surface)
+        self.body.beam(left, right, width_m, surface)
+
+    def markings(self) -> None:
+        """Strakes, fenders and openings, which break up the hull's side."""
+        chance, half = self.chance, self.beam_m * 0.51
+        for _ in range(chance.count(0, 2)):
+            z = self.deck_m * chance.between(0, 0.9)
+            self.block(
+                (0.06, chance.between(0.5, 0.75)), 1.01, (z, z + self.deck_m * chance.scale(0.05, 0.4)), self.surface()
+            )
+        size, surface = self.deck_m * chance.between(0.15, 0.45), self.surface(warmth_k=chance.around(3))
+        for _ in range(chance.count(0, 8)):
+            x = self.x(chance.between(0.1, 0.7))
+            self.body.block((x, x + size), (-half, half), (0.5 * self.deck_m, 0.5 * self.deck_m + size), surface)
+
     def rail(self) -> None:
         surface, top = self.surface(), self.deck_m + min(1.0, 0.08 * self.body.length_m)
         for y in (-0.48 * self.beam_m, 0.48 * self.beam_m):
             self.body.beam((self.x(0.1), y, top), (self.x(0.7), y, top), 0.06, surface)
             for post in range(1, 8):
                 self.body.beam((self.x(post / 10), y, self.deck_m), (self.x(post / 10), y, top), 0.06, surface)
-
-
-def _cargo(yard: _Yard) -> None:
-    chance, length = yard.chance, yard.body.length_m
-    yard.hull(bow=chance.between(0.1, 0.2), sheer=chance.between(0.1, 0.6))
-    aft = chance.between(0.05, 0.1) if chance(0.85) else chance.between(0.3, 0.7)
-    roof = yard.house(aft, aft + chance.between(0.06, 0.13), max(2, min(7, int(length / chance.between(20, 35)))))
-    yard.funnel(chance.between(0.04, 0.08), roof * chance.between(0.8, 1.1))
-    yard.mast(aft + 0.05, roof * 1.3)
-    yard.mast(0.95, roof * 0.9)
-    bays, stacked, cranes = chance.count(4, 12), chance(0.4), chance(0.35)
-    for bay in range(bays):
-        start = 0.22 + 0.66 * bay / bays
-        z = yard.deck_m
-        for _ in range(chance.count(0, 3) if stacked else 1):
-            tier = yard.storey_m * (1 + length / 250 if stacked else 0.45)
-            yard.block((start, start + 0.6 / bays), 0.9, (z, z + tier), yard.surface(PLAIN, RIBS))
-            z += tier
-        if cranes and bay % 2:
-            yard.crane(start)
-
-
-def _barge(yard: _Yard) -> None:
-    chance = yard.chance
-    yard.hull(bow=chance.between(0.05, 0.15), sheer=chance.between(0, 1))
-    roof = yard.house(0.03, chance.between(0.13, 0.24), chance.count(1, 3))
-    yard.funnel(0.04, roof * 0.8)
-    heaps = chance.count(1, 4)
-    for heap in range(heaps):
-        z = (yard.deck_m, yard.deck_m + yard.storey_m * chance.between(0.2, 1.2))
-        places = (0.26 + 0.62 * heap / heaps, 0.25 + 0.62 * (heap + 1) / heaps)
-        yard.block(places, 0.8, z, yard.surface(PLAIN, MOTTLED, RIBS), rake=chance.between(0, 2))
-    if chance(0.3):
-        yard.crane(0.9)
-
-
-def _ferry(yard: _Yard) -> None:
-    chance = yard.chance
-    yard.hull(bow=chance.between(0.15, 0.3), sheer=chance.between(0, 0.4))
-    storeys = max(1, min(7, int(yard.body.length_m / chance.between(12, 28))))
-    roof = yard.house(chance.between(0.02, 0.15), chance.between(0.7, 0.85), storeys, rake=chance.between(0, 1.5))
-    if chance(0.7):
-        yard.funnel(chance.between(0.2, 0.45), roof * 1.15)
-    yard.mast(0.62, roof * 1.4)
-
-
-def _workboat(yard: _Yard) -> None:
-    """Tugs, trawlers, patrol boats and warships."""
-    chance = yard.chance
-    yard.hull(bow=chance.between(0.25, 0.45), sheer=chance.between(0.2, 1))
-    aft = chance.between(0.12, 0.5)
-    fore, storeys = aft + chance.between(0.18, 0.38), chance.count(1, 2) + (yard.body.length_m > 25)
-    roof = yard.house(aft, fore, storeys, rake=chance.between(0, 0.8))
-    if chance(0.7):
-        yard.funnel(aft, roof * chance.between(0.7, 1))
-    for _ in range(chance.count(1, 3)):
-        yard.mast(chance.between(0.2, 0.7), roof * chance.between(1.2, 1.9), stays=chance(0.2))
-    if chance(0.3):
-        yard.crane(chance.between(0.1, 0.3))
-    yard.gear(chance.count(2, 7))
-    if chance(0.5):
-        yard.rail()
-
-
-def _motorboat(yard: _Yard) -> None:
-    chance = yard.chance
-    yard.hull(bow=chance.between(0.3, 0.55), sheer=chance.between(0.1, 0.6))
-    aft, fore = chance.between(0.15, 0.4), chance.between(0.5, 0.72)
-    if chance(0.6):
-        yard.house(aft, fore, 1 + (yard.body.length_m > 12), rake=chance.between(0.3, 1.6))
-    elif chance(0.5):
-        top, surface = yard.deck_m + 1.8, yard.surface()
-        yard.block((aft, fore), 0.8, (top, top + 0.15), surface)
-        for place in (aft, fore):
-            for y in (-0.3 * yard.beam_m, 0.3 * yard.beam_m):
-                yard.body.beam((yard.x(place), y, yard.deck_m), (yard.x(place), y, top), 0.1, surface)
-    yard.block((-0.03, 0.04), 0.25, (0, yard.deck_m * 1.4), yard.surface(warmth_k=chance.scale(1, 20)))
-    yard.gear(chance.count(0, 3))
-    yard.gear(chance.count(0, 3), warmth_k=chance.between(4, 12))
-    if chance(0.3):
-        yard.rail()
-
-
-def _sailboat(yard: _Yard) -> None:
-    chance, body = yard.chance, yard.body
-    yard.hull(bow=0.45, sheer=0.25)
-    yard.block((0.28, 0.68), 0.6, (yard.deck_m, yard.deck_m * 1.55), yard.surface(WINDOWS, PLAIN), rake=2)
-    top, boom, mast = body.length_m * chance.between(1, 1.35), yard.deck_m + 1.3, yard.x(0.56)
-    yard.mast(0.56, top, stays=True)
-    body.beam((mast, 0, boom), (yard.x(0.15), 0, boom), 0.3, yard.surface())
-    for clew in (0.15, 0.97)[: chance.count(-1, 2) if chance(0.5) else 0]:
-        x, y = yard.x(clew), chance.around(0.4) * yard.beam_m
-        foot: list[Point] = [(mast, 0, boom), (x, y, boom), (x, y + 0.05, boom), (mast, 0.05, boom)]
-        body.loft(foot, [(mast, 0, top)] * 4, yard.surface())
-    yard.gear(chance.count(0, 2), warmth_k=chance.between(4, 12))
-
-
-# Upper works, then the ranges of length in metres, and of beam and freeboard as shares of it.
-KINDS: dict[str, tuple[Callable[[_Yard], None], Span, Span, Span]] = {
-    "cargo": (_cargo, (60, 330), (0.13, 0.18), (0.03, 0.07)),
-    "barge": (_barge, (30, 110), (0.12, 0.22), (0.015, 0.05)),
-    "ferry": (_ferry, (18, 220), (0.14, 0.26), (0.04, 0.08)),
-    "workboat": (_workboat, (12, 90), (0.17, 0.32), (0.045, 0.09)),
-    "motorboat": (_motorboat, (4, 20), (0.24, 0.36), (0.07, 0.14)),
-    "sailboat": (_sailboat, (7, 18), (0.27, 0.34), (0.08, 0.11)),
-}
-
-
-def random_vessel(chance: Chance, weather: Weather, kind: str | None = None) -> Body:
-    kind = kind or chance.one_of([*KINDS, "cargo", "workboat", "motorboat"])
-    upper_works, length, beam, freeboard = KINDS[kind]
-    hull_k = hull_profile_k(chance.rng, weather.water_k, weather.air_k)
-    body = Body(SHIP, kind, chance.scale(*length), hull_k=hull_k, weathering_k=chance.scale(0.1, 0.9))
-    body.temperature_k = float(hull_k.mean()) + chance.between(-1, 3)
-    body.wake_k = chance.one_of((1, 1, -1)) * chance.scale(0.3, 3) if chance(0.5) else 0.0
-    yard = _Yard(body, chance, body.length_m * chance.between(*beam), body.length_m * chance.between(*freeboard))
-    upper_works(yard)
-    yard.fittings()
-    return body

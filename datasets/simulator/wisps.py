@@ -1,0 +1,25 @@
+"""Small, lone clouds, which look more like a distant aircraft than anything else in the sky does."""
+
+import numpy as np
+
+from ...runtime.arrays import Floats
+from .chance import FRACTAL, SMOOTH, Chance, noise_tiles
+
+
+def lone_clouds(shape: tuple[int, ...], lowest_row: float, chance: Chance) -> Floats:
+    """Their opacity. Each is lumpy above and flat below, and thins out to the sides."""
+    opacity = np.zeros(shape, np.float32)
+    for _ in range(chance.count(1, 7)):
+        wide = chance.scale(4, 36)
+        tall = max(1.2, wide / chance.between(1.8, 6))
+        row, column = int(lowest_row * chance.between(0, 1) ** 0.6), chance.count(0, shape[1] - 1)
+        part = opacity[
+            max(0, row - int(3 * tall)) : row + int(2 * tall), max(0, column - int(2 * wide)) : column + int(2 * wide)
+        ]
+        y, x = np.indices(part.shape) - np.array([min(row, int(3 * tall)), min(column, int(2 * wide))])[:, None, None]
+        v, u = ((steps + chance.count(0, 255)).astype(int) % 256 for steps in (4 * y / tall, 7 * x / wide))
+        lumps = 0.2 * noise_tiles()[SMOOTH, v, u] + 0.15 * noise_tiles()[FRACTAL, v, u]
+        lean = 1 + chance.around(0.6) * np.sign(x)
+        density = np.exp(-((x / wide * lean) ** 2) - (y / tall * np.where(y > 0, 2, 1)) ** 2) * (1 + 1.5 * lumps)
+        part += chance.scale(0.15, 1) * np.clip((density - 0.25) / chance.scale(0.3, 1), 0, 1)
+    return opacity
