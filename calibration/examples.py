@@ -16,6 +16,7 @@ from ..engines.errors import InputError
 from ..engines.model_info import ModelInfo
 from ..runtime.arrays import Array, Floats, Labels
 from ..runtime.preparation import pad_to_multiple, prepare
+from ..runtime.refinement import unrefined
 
 Network = Callable[[Floats], Floats]  # a padded image (H, W) -> scores (classes, H, W)
 Picture = tuple[Array, Labels | None]  # raw counts, and their labels if known
@@ -59,13 +60,13 @@ def answer(scores: Floats, size_hw: tuple[int, ...], info: ModelInfo) -> Answer 
     """None if any score is not finite."""
     if not (np.isfinite(scores.min()) and np.isfinite(scores.max())):
         return None
-    scores = probabilities(scores[:, : size_hw[0], : size_hw[1]], info)
-    mask, best, second = np.zeros(size_hw, np.uint8), scores[0], np.zeros(size_hw, np.float32)
-    for index in range(1, len(scores)):
-        mask[scores[index] > best] = index
-        best, second = np.maximum(best, scores[index]), np.maximum(second, np.minimum(best, scores[index]))
-    shares = best * (mask > 0), best - second
-    return Answer(mask, *(np.asarray(cv2.convertScaleAbs(share, alpha=255)) for share in shares))
+    scores = scores[:, : size_hw[0], : size_hw[1]]
+    chances = probabilities(scores, info)
+    best, second = chances[0], np.zeros(size_hw, np.float32)
+    for chance in chances[1:]:
+        best, second = np.maximum(best, chance), np.maximum(second, np.minimum(best, chance))
+    margin = np.asarray(cv2.convertScaleAbs(best - second, alpha=255))
+    return Answer(*unrefined(scores, logits=info.output == "logits"), margin)
 
 
 def store(

@@ -8,7 +8,7 @@ import numpy as np
 from ..datasets.scoring import SIZE_BANDS, Confusion
 from ..engines.model_info import ModelInfo
 from ..runtime.arrays import Array, Labels
-from ..runtime.detection import MIN_SCORE, find_targets
+from ..runtime.detection import MIN_SCORE, find_targets, paint_targets
 from ..runtime.targets import Target
 from .examples import Answer, Example, Network, answer
 
@@ -120,9 +120,8 @@ def _pairs_by_margin(reference: Answer, mask: Labels, count: int) -> Array:
 
 def _small_targets(reference: Answer, result: Answer, labels: Labels | None, info: ModelInfo) -> Array:
     """Per class, how many the float model reports and how many of those the converted one still does."""
-    still_seen = np.zeros_like(result.mask)
-    for target in find_targets(result.mask, result.confidence, info, MIN_SCORE - _SCORE_SLACK):
-        still_seen[target.box.slices][target.mask] = info.classes.index(target.class_name)
+    kept = find_targets(result.mask, result.confidence, info, MIN_SCORE - _SCORE_SLACK)
+    still_seen = paint_targets(kept, info, result.mask.shape)
 
     def covered(target: Target, index: int, by: Labels) -> bool:
         return bool((by[target.box.slices][target.mask] == index).mean() >= _SHARE_TO_KEEP)

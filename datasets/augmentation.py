@@ -43,8 +43,8 @@ def _bend(image: Floats, labels: Labels, chance: Chance) -> tuple[Floats, Labels
     places[..., 0] += np.arange(width)
     places[..., 1] += np.arange(height)[:, None]
     return (
-        np.asarray(cv2.remap(image, *cv2.split(places), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)),
-        np.asarray(cv2.remap(labels, *cv2.split(places), cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)),
+        np.asarray(cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)),
+        np.asarray(cv2.remap(labels, places, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)),
     )
 
 

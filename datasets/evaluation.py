@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from ..runtime.arrays import Array, Floats, Labels
-from ..runtime.detection import find_targets
+from ..runtime.detection import find_targets, paint_targets
 from ..runtime.preparation import prepare
+from ..runtime.refinement import unrefined
 from ..runtime.segmentation import Segmenter
 from .sample import IGNORE, Sample
 from .scoring import Scores
@@ -18,18 +19,19 @@ _SHEET_COLUMNS, _SHEET_ROWS, _TILE_WH = 4, 3, (400, 320)
 
 
 class Evaluation:
-    """The scores of one segmenter, and pictures of the frames on which it did worst."""
+    """The scores of one segmenter with and without refinement, and pictures of the frames on which it did worst."""
 
     def __init__(self, segmenter: Segmenter, samples: Iterable[tuple[str, Sample]]) -> None:
-        self.scores = Scores(segmenter.info.classes)
+        info = segmenter.info
+        self.scores, self.unrefined = Scores(info.classes), Scores(info.classes)
         self._worst: list[tuple[int, str, Array]] = []
         for name, (counts, truth) in samples:
             image = prepare(counts)
             found = segmenter.segment(image)
-            reported = np.zeros_like(truth)
-            for target in find_targets(found.mask, found.confidence, segmenter.info):
-                reported[target.box.slices][target.mask] = segmenter.info.classes.index(target.class_name)
-            self.scores.add(truth, found.mask, reported)
+            output = segmenter.latest_scores()[:, : truth.shape[0], : truth.shape[1]]
+            plain, _ = unrefined(output, logits=info.output == "logits")
+            for scores, mask in ((self.scores, found.mask), (self.unrefined, plain)):
+                scores.add(truth, mask, paint_targets(find_targets(mask, found.confidence, info), info, truth.shape))
             wrong = int(np.count_nonzero((found.mask != truth) & (truth != IGNORE)))
             if len(self._worst) < _SHEET_COLUMNS * _SHEET_ROWS:
                 heapq.heappush(self._worst, (wrong, name, _tile(name, image, truth, found.mask)))
@@ -37,7 +39,7 @@ class Evaluation:
                 heapq.heapreplace(self._worst, (wrong, name, _tile(name, image, truth, found.mask)))
 
     def report(self) -> dict[str, Any]:
-        return {"frames": self.scores.frames, **self.scores.report()}
+        return self.scores.report() | {"unrefined": self.unrefined.report()}
 
     def sheet(self) -> Array:
         """BGR, worst first: green is right, blue is missed, and red is claimed wrongly."""

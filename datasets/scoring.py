@@ -78,6 +78,7 @@ class Scores(Confusion):
     def report(self) -> dict[str, Any]:
         recall, precision = self._outline[:, 0] / np.maximum(self._outline[:, 1], 1)
         return {
+            "frames": self.frames,
             "iou": self.iou(),
             "miou": mean(self.iou().values()),
             "mpa": mean(self.recall().values()),

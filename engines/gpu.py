@@ -42,8 +42,8 @@ class GpuNetwork:
             self._owner = owner.pop_all()
 
     def enqueue(self, image: NDArray[np.float32]) -> None:
-        self._marks[0].record(self.stream)
         self.image.upload(image, self.stream)
+        self._marks[0].record(self.stream)
         self._execution.enqueue(self.stream.handle)
         self._marks[1].record(self.stream)
 
@@ -57,12 +57,15 @@ class GpuNetwork:
     def __call__(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
         self.enqueue(image)
         self.wait()
+        return self.fetch_scores()
+
+    def fetch_scores(self) -> NDArray[np.float32]:
         scores = np.empty(self._scores_shape, np.float32)
         driver().memcpy_dtoh(scores, self.scores_pointer)
         return scores
 
     def latency_ms(self) -> float:
-        """The median time to send a frame and run the network."""
+        """The median time of the bare engine, on a frame that is already on the GPU."""
         image = np.random.default_rng(0).random(self.image.host.shape, np.float32)
         times_ms = []
         for _ in range(_WARM_UP_RUNS + _TIMED_RUNS):

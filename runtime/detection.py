@@ -1,5 +1,7 @@
 """From a class mask to separate targets."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -40,3 +42,11 @@ def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, min_score: f
             box = Box(x + grown.x + tight.x, y + grown.y + tight.y, tight.w, tight.h)
             targets.append(Target(name, box, score, own[tight.slices], has_hull=name in info.hull_classes))
     return targets
+
+
+def paint_targets(targets: Iterable[Target], info: ModelInfo, shape: tuple[int, ...]) -> Labels:
+    """A class mask of these targets alone."""
+    mask = np.zeros(shape, np.uint8)
+    for target in targets:
+        mask[target.box.slices][target.mask] = info.classes.index(target.class_name)
+    return mask

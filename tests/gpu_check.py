@@ -42,6 +42,7 @@ def steps(folder):
     yield "doctor", [], [*THERMWATCH, "doctor"], None
     yield "tests", ["GPU", "pytest", "hypothesis"], [*PYTEST, *marked], None
     yield "kernel benchmark", ["GPU"], [*THERMWATCH, "bench", "superpixels-gpu"], None
+    yield "engine benchmark", ["GPU", "TensorRT"], [*THERMWATCH, "bench", "engine"], None
     for tool in ("memcheck", "racecheck"):
         sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
         yield tool, ["GPU", "pytest", "hypothesis", "compute-sanitizer"], [*sanitizer, *PYTEST, *kernel_tests], None

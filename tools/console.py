@@ -30,7 +30,7 @@ class Console:
         counts = [camera.source.frame_count for camera in watch.cameras]
         self._total = sum(filter(None, counts)) if all(counts) else None
         self._bar: tqdm[NoReturn] | None = None
-        self._logged_s = time.monotonic()
+        self._logged_s, self._logged = time.monotonic(), ""
 
     def say(self, text: str) -> None:
         self._printer.submit(partial(_print, text))
@@ -79,7 +79,10 @@ class Console:
             self._bar.update(frames - self._bar.n)
         elif not self._watch.live and time.monotonic() - self._logged_s > _LOG_PROGRESS_S:
             self._logged_s = time.monotonic()
-            _print(f"Frame {frames} of {self._total or 'an unknown number'}" if frames else _STILL_STARTING)
+            text = f"Frame {frames} of {self._total or 'an unknown number'}" if frames else _STILL_STARTING
+            if text != self._logged:
+                _print(text)
+            self._logged = text
 
     def _end_progress(self) -> None:
         if self._bar is not None:

@@ -8,12 +8,16 @@ import onnx
 import torch
 
 from .checkpoint import load_network
+from .networks import Design
 
 _OPSET = 17  # the newest that every supported TensorRT parses
 
 
 def checkpoint_to_onnx(path: Path) -> bytes:
-    design, network = load_network(path)
+    return to_onnx(*load_network(path))
+
+
+def to_onnx(design: Design, network: torch.nn.Module) -> bytes:
     buffer, free = io.BytesIO(), {2: "height", 3: "width"}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but its successor cannot write opset 17

@@ -1,5 +1,6 @@
 """The training loop: one process or several under torchrun, resumable at any checkpoint."""
 
+import hashlib
 import logging
 import os
 import time
@@ -17,24 +18,21 @@ from tqdm import tqdm
 from ..datasets.labelled import Entry, open_labelled
 from ..datasets.scoring import Confusion, mean
 from ..datasets.splits import split
-from ..engines.errors import InputError, ThermwatchError
+from ..engines.errors import InputError
 from ..engines.files import write_atomically
 from ..runtime.preparation import pad_to_multiple, prepare
 from .batches import Batches
 from .checkpoint import Header, read_checkpoint, write_checkpoint
 from .curves import plot_curves
 from .export import checkpoint_to_onnx
-from .losses import LossName, segmentation_loss
+from .learner import Learner
 from .networks import Design
-from .optimiser import Optimiser
 from .settings import TrainingSettings
-from .start import choose_start, set_start
+from .start import set_start
 
 log = logging.getLogger(__name__)
 _CHECKS = 12
 _SAVE_EVERY_S = 60.0
-_FEEDBACK_WEIGHT = 1.0
-_SETTLING_SHARE = 0.1  # the last steps run on frozen batch statistics, as the exported model will
 
 
 def train(folder: Path, out: Path, settings: TrainingSettings) -> dict[str, float | None]:
@@ -44,7 +42,7 @@ def train(folder: Path, out: Path, settings: TrainingSettings) -> dict[str, floa
     """
     labelled = open_labelled(folder)
     training, validation = split(labelled.entries, settings.hold_out)
-    design = _design(settings, labelled.classes)
+    design = Design.of(settings, labelled.classes)
     with _place() as (rank, processes, device):
         run = _Run(design, settings, out, device, frames=[entry.name for entry in labelled.entries])
         for entry in tqdm(labelled.entries, "Checking labels", disable=bool(rank) or None, leave=False):
@@ -60,7 +58,7 @@ def train(folder: Path, out: Path, settings: TrainingSettings) -> dict[str, floa
         saved_at = time.monotonic()
         bar = tqdm(loader, "Training", settings.steps, initial=run.step, disable=bool(rank) or None, unit="step")
         for image, labels in bar:
-            run.learn(image.to(device), labels.to(device))
+            run.losses.append(run.learn(image.to(device), labels.to(device)))
             checking = (run.step * _CHECKS) % settings.steps < _CHECKS
             if checking and not rank:
                 run.check(validation)
@@ -72,18 +70,6 @@ def train(folder: Path, out: Path, settings: TrainingSettings) -> dict[str, floa
     write_atomically(out / "model.onnx", checkpoint_to_onnx(out / "model.safetensors"))
     plot_curves(run.history, out / "curves.png")
     return dict(run.best()["iou"])
-
-
-def _design(settings: TrainingSettings, classes: tuple[str, ...]) -> Design:
-    if len(classes) < 2:
-        raise InputError("The labels hold no target. Outline at least one.")
-    hulls = settings.hull_classes
-    if hulls is None:
-        hulls = tuple(name for name in classes if name in ("ship", "boat", "vessel"))
-    if unknown := set(hulls) - set(classes):
-        raise InputError(f"The hull class '{unknown.pop()}' is not among the classes: {', '.join(classes)}.")
-    parts = tuple(part for part in settings.without if part != "feedback")
-    return Design(network=settings.network, size=settings.size, without=parts, classes=classes, hull_classes=hulls)
 
 
 @contextmanager
@@ -100,44 +86,19 @@ def _place() -> Iterator[tuple[int, int, torch.device]]:
         distributed.destroy_process_group()
 
 
-class _Run:
-    """A network, its optimiser and its history: everything that a checkpoint holds."""
+class _Run(Learner):
+    """A learner with its history: everything that a checkpoint holds."""
 
     def __init__(self, design: Design, settings: TrainingSettings, out: Path, device: torch.device, frames: list[str]):
-        self.design, self.settings, self.out, self.device = design, settings, out, device
-        self.step, self.losses, self.history = 0, list[float](), list[dict[str, Any]]()
-        self.loss: LossName = settings.loss or ("edge-dice" if design.network == "iernet" else "ce-dice")
-        self.feedback = _FEEDBACK_WEIGHT * (design.network == "global-edge" and "feedback" not in settings.without)
-        self.identity = msgspec.json.encode([settings, design, len(frames)]).decode()
-        start = choose_start(settings.start, design)
-        self.peak_rate = {"scratch": 8e-3, "imagenet": 5e-4}.get(start, 3e-3)
-
-        torch.manual_seed(settings.seed)
-        self.network = design.build().to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimiser = Optimiser(self.network)
+        super().__init__(design, settings, device)
+        self.out, self.losses, self.history = out, list[float](), list[dict[str, Any]]()
+        self.identity = hashlib.sha256(msgspec.json.encode([settings, design, frames])).hexdigest()
         if (out / "checkpoint.safetensors").exists():
             self._resume()
         else:
-            set_start(self.network, design, start)
-        self.shared = (
-            nn.parallel.DistributedDataParallel(self.network) if distributed.is_initialized() else self.network
-        )
-
-    def learn(self, image: torch.Tensor, labels: torch.Tensor) -> None:
-        done = self.step / self.settings.steps
-        self.network.train(done < 1 - _SETTLING_SHARE)
-        # bfloat16 has float32's range, so mixed precision needs no loss scaling.
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
-            logits = self.shared(image)
-        loss = segmentation_loss(self.loss, logits, labels, image, self.feedback)
-        if not loss.isfinite():
-            raise ThermwatchError(f"The loss is not finite at step {self.step}. Start again with another --seed.")
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
-        self.step += 1
-        warm_up = min(1.0, self.step / min(100, self.settings.steps / 10))
-        self.optimiser.step(self.step, self.peak_rate * warm_up * (1 - done) ** 0.9)
-        self.losses.append(loss.item())
+            set_start(self.network, design, self.start)
+        if distributed.is_initialized():
+            self.shared = nn.parallel.DistributedDataParallel(self.network)
 
     @torch.no_grad()
     def check(self, validation: Sequence[Entry]) -> None:

@@ -1,7 +1,5 @@
 """The papers' losses. Logits are (N, C, H, W); labels are (N, H, W), with IGNORE where nothing is known."""
 
-from typing import Literal
-
 import cv2
 import numpy as np
 import torch
@@ -10,8 +8,8 @@ from torch.nn import functional
 
 from ..datasets.sample import IGNORE
 from ..runtime.refinement import refine
+from .settings import LossName
 
-LossName = Literal["ce-dice", "edge-dice", "ce", "focal"]
 _HARD_SHARE = 0.02
 _SMALL_TARGET_PX = 1000
 

@@ -34,7 +34,10 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     if len(matrix) > matrix.shape[1]:
         return _orthogonalised(matrix.T).T.contiguous()
     matrix = matrix / (matrix.norm() + 1e-7)
+    # Iterating on the small Gram matrix touches the wide one only twice.
+    gram, identity = matrix @ matrix.T, torch.eye(len(matrix), device=matrix.device)
+    whole = identity
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
-    return matrix
+        factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315).add_(identity, alpha=3.4445)
+        whole, gram = factor @ whole, factor @ gram @ factor
+    return whole @ matrix

@@ -4,14 +4,18 @@ from typing import Literal
 
 import msgspec
 
+Network = Literal["global-edge", "iernet", "deeplabv3+"]
+Size = Literal["edge", "resnet50", "resnet101"]
+LossName = Literal["ce-dice", "edge-dice", "ce", "focal"]
+
 
 class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
-    network: Literal["global-edge", "iernet", "deeplabv3+"] = "global-edge"
-    size: Literal["edge", "resnet50", "resnet101"] = "edge"
+    network: Network = "global-edge"
+    size: Size = "edge"
     without: tuple[str, ...] = ()
     start: str | None = None  # "scratch", "imagenet" or a checkpoint; by default the bundled model, where it fits
     steps: int = 1200
-    loss: Literal["ce-dice", "edge-dice", "ce", "focal"] | None = None  # by default that of the network's paper
+    loss: LossName | None = None  # by default that of the network's paper
     simulated: float = 0.0  # the share of samples that come from the simulator
     hull_classes: tuple[str, ...] | None = None
     hold_out: tuple[str, ...] = ()

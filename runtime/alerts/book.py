@@ -138,7 +138,7 @@ class AlertBook:
         return box is not None and any(
             observation.kind in zone.kinds
             and zone.camera in (None, camera)
-            and 2 * _shared_area(box, Box(*zone.box)) > box.w * box.h
+            and 2 * box.overlap(Box(*zone.box)) > box.w * box.h
             for zone in self._settings.ignore
         )
 
@@ -183,7 +183,7 @@ class AlertBook:
             return False
         for other in camera.conditions.values():
             silent = other.kind is heir.kind and other.active and other.measured_s < heir.first_seen_s
-            if silent and other.alert_id and other.latest.box and _shared_area(box, other.latest.box):
+            if silent and other.alert_id and other.latest.box and box.overlap(other.latest.box):
                 # Once acknowledged, it must not stand in for what may be another ship's fire.
                 if self._list.by_id[other.alert_id].acknowledged:
                     continue
@@ -272,9 +272,3 @@ def _plain(seen: Observation) -> Observation:
         box=Box(*map(int, seen.box)) if seen.box else None,
         delta_k=round(float(seen.delta_k), 1) if seen.delta_k is not None and isfinite(seen.delta_k) else None,
     )
-
-
-def _shared_area(a: Box, b: Box) -> int:
-    across = min(a.x + a.w, b.x + b.w) - max(a.x, b.x)
-    down = min(a.y + a.h, b.y + b.h) - max(a.y, b.y)
-    return max(0, across) * max(0, down)

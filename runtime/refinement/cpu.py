@@ -64,6 +64,11 @@ def refine_scores(
     return mask, confidence
 
 
+def unrefined(scores: Floats, *, logits: bool) -> tuple[Labels, Labels]:
+    """The network's own mask, and the confidence."""
+    return refine_scores(scores[0], scores, logits=logits, refine=False)
+
+
 def _boxes(active: Labels, grid: Grid) -> Array:
     """(top, bottom, left, right) in pixels of each run of active cells along a row."""
     row_edges, column_edges = grid.edges()

@@ -19,7 +19,7 @@ class CpuSegmenter(Segmenter):
 
     def _segment(self, image: Floats, padded: Floats) -> Segmentation:
         start = perf_counter()
-        scores = self._network(padded)
+        scores = self._scores = self._network(padded)
         inferred = perf_counter()
         height, width = image.shape
         mask, confidence = refine_scores(
@@ -27,6 +27,9 @@ class CpuSegmenter(Segmenter):
         )
         stage_ms = {"network": 1000 * (inferred - start), "refine": 1000 * (perf_counter() - inferred)}
         return Segmentation(mask, confidence, stage_ms)
+
+    def latest_scores(self) -> Floats:
+        return self._scores
 
     def close(self) -> None:
         """ONNX Runtime frees its session with the object."""

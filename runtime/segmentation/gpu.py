@@ -22,7 +22,7 @@ class _Chain:
     """Everything on the GPU for frames of one size."""
 
     def __init__(self, engine: Engine, size_hw: tuple[int, int], refine: bool, owner: ExitStack) -> None:
-        self._network = network = owner.enter_context(GpuNetwork(engine))
+        self.network = network = owner.enter_context(GpuNetwork(engine))
         self._mask, self._confidence = (Staged(size_hw, np.uint8, network.gpu, owner) for _ in range(2))
         self._fault = Staged((1,), np.int32, network.gpu, owner)
         padded_height, padded_width = network.image.host.shape
@@ -37,7 +37,7 @@ class _Chain:
         )
 
     def run(self, padded: Floats) -> Segmentation:
-        network, results = self._network, (self._mask, self._confidence, self._fault)
+        network, results = self.network, (self._mask, self._confidence, self._fault)
         self._fault.upload(np.zeros(1, np.int32), network.stream)
         network.enqueue(padded)
         mask, confidence, fault = (result.pointer for result in results)
@@ -73,6 +73,10 @@ class GpuSegmenter(Segmenter):
                 engine = build_engine(engine, self.info, (width, height)).engine
             self._thread.call(lambda: self._open(engine, (height, width)))
         return self._thread.call(lambda: self._chains[height, width].run(padded))
+
+    def latest_scores(self) -> Floats:
+        (chain,) = self._chains.values()
+        return self._thread.call(chain.network.fetch_scores)
 
     def _open(self, engine: Engine, size_hw: tuple[int, int]) -> None:
         owner = self._thread.owner

@@ -38,6 +38,10 @@ class Segmenter(ABC):
     def _segment(self, image: Floats, padded: Floats) -> Segmentation: ...
 
     @abstractmethod
+    def latest_scores(self) -> Floats:
+        """The network's output (classes, padded H, padded W) for the image last segmented."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def __enter__(self) -> "Segmenter":

@@ -58,7 +58,9 @@ def _lower_edge_slope(inside: Mask) -> float:
     """Of the straight line that most lower edges lie on. A reflection or a bite out of the mask is outvoted."""
     height, width = inside.shape
     reach = int(_MAX_SKEW * width)
-    votes = np.zeros((2 * reach + 1, height + reach + 4), np.float32)  # by the line's fall over the whole width, and its row
+    votes = np.zeros(
+        (2 * reach + 1, height + reach + 4), np.float32
+    )  # by the line's fall over the whole width, and its row
     for row in range(height - 1):
         for column in range(width):
             if inside[row, column] and not inside[row + 1, column]:

@@ -60,7 +60,7 @@ def test_a_seed_gives_one_scene():
 def test_scenes_hold_every_kind_and_size_at_earthly_temperatures():
     scenes = [simulate_scene(seed, (160, 120)) for seed in range(120)]
     things = [(scene, thing) for scene in scenes for thing in scene.objects]
-    assert len(Counter(thing.kind for _, thing in things)) == 9
+    assert len(Counter(thing.kind for _, thing in things)) == 12
     assert min(thing.box.w for _, thing in things) <= 4
     assert max(thing.box.w for _, thing in things) >= 150
     assert any(not scene.objects for scene in scenes)

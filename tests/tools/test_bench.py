@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 from tests.support import cuda_driver
-from thermwatch.tools.bench import refinement, superpixels, superpixels_gpu
+from tests.support.machines import driver, use_tensorrt  # noqa: F401
+from tests.support.models import saved, speck_finder
+from thermwatch.runtime import Pipeline
+from thermwatch.tools.bench import engine, refinement, scaling, superpixels, superpixels_gpu
 from thermwatch.tools.bench._scenes import Case
 from thermwatch.tools.cli import main
 
@@ -52,8 +55,22 @@ def test_the_gain_is_measured_and_no_piece_is_erased(capsys):
 
 
 def test_the_gpu_benchmark_launches_both_sequences_and_frees_its_memory(monkeypatch, capsys):
-    driver = cuda_driver.install(monkeypatch)
+    gpu = cuda_driver.install(monkeypatch)
     monkeypatch.setattr(superpixels_gpu, "_wall_ms", lambda work, _: work() or 1.0)
     superpixels_gpu.run(scenes=1, frames=1)
-    assert {"renumber", "settle"} <= set(driver.launches) and not driver.allocations
+    assert {"renumber", "settle"} <= set(gpu.launches) and not gpu.allocations
     assert "Stand-in GPU" in capsys.readouterr().out
+
+
+def test_the_engine_benchmark_times_the_chain_and_the_bare_engine(driver, tmp_path, capsys):  # noqa: F811
+    engine.run(saved(speck_finder(), tmp_path / "model.onnx"), frames=1)
+    assert "classify" in driver.launches and not driver.allocations
+    assert float(re.search(r"([\d.]+) x the bare engine", capsys.readouterr().out)[1]) > 0
+
+
+def test_a_large_sensor_keeps_its_small_targets():
+    scene = scaling.fleet((1280, 1024), 4, 12)
+    with Pipeline() as pipeline:
+        boxes = [target.box for target in pipeline.process(scene.frame).targets]
+    assert len(scene.objects) == 4
+    assert all(thing.box.w <= 13 and any(map(thing.box.overlap, boxes)) for thing in scene.objects)

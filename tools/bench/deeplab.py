@@ -1,59 +1,55 @@
-"""The network, and the whole chain, beside a bare DeepLabV3+ (MobileNetV2) in ONNX Runtime at 640×512."""
+"""The main job beside a bare DeepLabV3+ (MobileNetV2) in ONNX Runtime, and beside two whole tools, at 640×512."""
 
-import importlib
-import io
 import os
+import tempfile
 import time
-import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
-from ...datasets.simulator import passage
-from ...engines.cpu import CpuNetwork, open_session
+from ...engines.cpu import CpuNetwork
 from ...engines.model_info import BUNDLED_MODEL
-from ...runtime import Pipeline
 from ...runtime.preparation import prepare
+from ._peers import Peer, bare_deeplab, deeplab_with_slic_vote, ultralytics_nano
+from ._runs import time_command, write_stack
 from ._scenes import best_ms
 
-_FPS, _FRAMES, _ROUNDS = 10, 60, 3
+_FRAMES, _ROUNDS = 150, 3
+_BARE, _OURS, _RUN = "DeepLabV3+, bare", "Our network, bare", "thermwatch run, reading to alerts"
+_PEERS = {
+    _BARE: bare_deeplab,
+    "DeepLabV3+ with a fast-slic vote": deeplab_with_slic_vote,
+    "Ultralytics YOLO26n-seg, predict()": ultralytics_nano,
+}
 
 
 def run(model: Path | None = None) -> None:
-    try:
-        peer = _export_peer()
-    except ImportError:
-        print("Not measured: segmentation_models.pytorch is not installed. `make bench` installs the peers.")
-        return
-    path = model or BUNDLED_MODEL
-    frames = [scene.frame for scene in passage(11, fps=_FPS, seconds=_FRAMES / _FPS)]
-    image = prepare(frames[0].counts)
-    for threads in sorted({1, min(os.cpu_count() or 1, 4)}):
-        options = onnxruntime.SessionOptions()  # the peer keeps ONNX Runtime's own defaults
-        options.intra_op_num_threads = threads
-        bare = partial(open_session(peer, options).run, None, {"image": np.tile(image, (1, 3, 1, 1))})
-        network = partial(CpuNetwork(path.read_bytes(), path, threads), image)
-        rounds = []
-        with Pipeline(model=model, threads=threads) as pipeline:
-            for number in range(_ROUNDS):
-                later = [replace(frame, time_s=frame.time_s + number * _FRAMES / _FPS) for frame in frames]
-                chain_ms = best_ms(partial(list, map(pipeline.process, later)), 1, time.perf_counter) / _FRAMES
-                rounds.append([best_ms(work, 5, time.perf_counter) for work in (bare, network)] + [chain_ms])
-        peer_ms, network_ms, chain_ms = np.min(rounds, axis=0)
-        print(
-            f"{threads} thread(s): DeepLabV3+ {peer_ms:.1f} ms; our network {network_ms:.1f} ms "
-            f"({peer_ms / network_ms:.1f} x as fast); frame to alerts {chain_ms:.1f} ms ({peer_ms / chain_ms:.1f} x)"
-        )
+    with tempfile.TemporaryDirectory() as scratch:
+        stack = write_stack(Path(scratch), _FRAMES)
+        for threads in sorted({1, min(os.cpu_count() or 1, 4)}):
+            _compare(stack, model or BUNDLED_MODEL, threads)
 
 
-def _export_peer() -> bytes:
-    """Untrained, which costs the same time."""
-    zoo, torch = map(importlib.import_module, ("segmentation_models_pytorch", "torch"))
-    network, graph = zoo.DeepLabV3Plus("mobilenet_v2", encoder_weights=None, classes=3).eval(), io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(network, (torch.zeros(1, 3, 512, 640),), graph, input_names=["image"], dynamo=False)
-    return graph.getvalue()
+def _compare(stack: Path, model: Path, threads: int) -> None:
+    """All take turns. A peer's time is that of its best frame; the run's is the mean over its best round."""
+    counts = np.array(np.load(stack, mmap_mode="r")[0])
+    works: dict[str, Peer] = {_OURS: partial(CpuNetwork(model.read_bytes(), model, threads), prepare(counts))}
+    for name, make in _PEERS.items():
+        try:
+            works[name] = make(counts, threads)
+        except ImportError as error:
+            print(f"Left out for want of {error.name}: {name}. `make bench` installs the peers.")
+    rounds, runs = [], []
+    for _ in range(_ROUNDS):
+        rounds.append([best_ms(work, 5, time.perf_counter) for work in works.values()])
+        runs.append(time_command(stack, model, "--no-overlay", "--backend=cpu", f"--threads={threads}"))
+    best = max(runs, key=lambda timed: timed.fps)
+    times_ms = dict(zip(works, np.min(rounds, axis=0), strict=True)) | {_RUN: 1000 / best.fps}
+    print(f"{f'{threads} thread(s)':36}{'ms':>7}{'times the run':>15}")
+    for name, ms in times_ms.items():
+        print(f"{name:36}{ms:7.1f}{ms / times_ms[_RUN]:15.2f}")
+    if _BARE in times_ms:
+        rest_ms = sum(ms for stage, ms in best.stage_ms.items() if stage != "network")
+        print(f"Our network takes 1/{times_ms[_BARE] / times_ms[_OURS]:.1f} of the time of DeepLabV3+,", end=" ")
+        print(f"and all other stages {rest_ms:.1f} ms, or 1/{times_ms[_BARE] / rest_ms:.0f}\n")

@@ -22,21 +22,17 @@ def command(model: str, folder: Path, as_json: bool, sheet: Path | None) -> None
     from ...engines.files import write_atomically
     from ...runtime.segmentation import open_segmenter
 
-    def evaluate(refine: bool) -> Evaluation:
-        with open_segmenter(None if model == "default" else Path(model), refine=refine) as segmenter:
-            entries = open_labelled(folder, segmenter.info.classes).entries
-            progress = tqdm(entries, "Refined" if refine else "Unrefined", unit="frame", leave=False, disable=None)
-            return Evaluation(segmenter, ((entry.name, entry.load()) for entry in progress))
-
-    refined = evaluate(refine=True)
-    report, unrefined = refined.report(), evaluate(refine=False).report()
+    with open_segmenter(None if model == "default" else Path(model)) as segmenter:
+        entries = tqdm(open_labelled(folder, segmenter.info.classes).entries, unit="frame", leave=False, disable=None)
+        evaluation = Evaluation(segmenter, ((entry.name, entry.load()) for entry in entries))
+    report = evaluation.report()
     if sheet:
-        write_atomically(sheet, cv2.imencode(".png", refined.sheet())[1].tobytes())
+        write_atomically(sheet, cv2.imencode(".png", evaluation.sheet())[1].tobytes())
     if as_json:
-        click.echo(json.dumps(report | {"unrefined": unrefined}))
+        click.echo(json.dumps(report))
         return
     click.echo(f"{report['frames']:>6} frames{'':19}{'refined':>12}{'unrefined':>12}")
-    for (name, first), (_, second) in zip(_rows(report), _rows(unrefined), strict=True):
+    for (name, first), (_, second) in zip(_rows(report), _rows(report["unrefined"]), strict=True):
         click.echo(f"{name:32}{first:>12}{second:>12}")
 
 

@@ -1,23 +1,26 @@
 """`thermwatch train`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from ...engines.errors import InputError
+from ...training.settings import LossName, Network, Size, TrainingSettings
+
+_DEFAULT = TrainingSettings()
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Gets model.onnx.")
-@click.option("--network", type=click.Choice(["global-edge", "iernet", "deeplabv3+"]), default="global-edge")
-@click.option("--size", type=click.Choice(["edge", "resnet50", "resnet101"]), default="edge")
-@click.option("--steps", type=click.IntRange(1), default=1200)
+@click.option("--network", type=click.Choice(get_args(Network)), default=_DEFAULT.network)
+@click.option("--size", type=click.Choice(get_args(Size)), default=_DEFAULT.size)
+@click.option("--steps", type=click.IntRange(1), default=_DEFAULT.steps)
 @click.option(
     "--weights", "start", help="scratch, imagenet or a .safetensors file.  [default: the bundled model, where it fits]"
 )
-@click.option("--loss", type=click.Choice(["ce-dice", "edge-dice", "ce", "focal"]), help="[default: the paper's]")
+@click.option("--loss", type=click.Choice(get_args(LossName)), help="[default: the paper's]")
 @click.option("--without", metavar="PART", multiple=True, help="Switch off a part, such as dgap, cfc or feedback.")
 @click.option("--simulated", type=click.FloatRange(0, 1), default=0.0, help="Share of samples from the simulator.")
 @click.option("--hull-class", "hull_classes", multiple=True, help="Has a hull.  [default: ship, boat, vessel]")
@@ -29,7 +32,6 @@ def command(folder: Path, out: Path, hull_classes: tuple[str, ...], **options: A
         from ...training.loop import train
     except ModuleNotFoundError as error:
         raise InputError(f"Training needs {error.name}. Install thermwatch with its train extra.") from error
-    from ...training.settings import TrainingSettings
 
     if train(folder, out, TrainingSettings(hull_classes=hull_classes or None, **options)):
         click.echo(f"Wrote {out / 'model.onnx'}, the best of the checks above, and curves.png.")

@@ -48,6 +48,7 @@ def test_targets_in_the_corners_map_back_onto_their_own_pixels(backend, model, s
     image, labels = with_corner_targets(*size_hw)
     with open_segmenter(model, backend, refine=refine) as segmenter:
         result = segmenter.segment(image)
+        np.testing.assert_array_equal(segmenter.latest_scores().argmax(0)[: size_hw[0], : size_hw[1]], labels)
     assert (segmenter.backend, segmenter.info.classes) == (backend, INFO.classes)
     np.testing.assert_array_equal(result.mask, labels)
     assert result.confidence[labels > 0].min() > 250

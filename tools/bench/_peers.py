@@ -1,0 +1,78 @@
+"""What a user would assemble today. The networks are untrained, which costs them no more time."""
+
+import importlib
+import io
+import os
+import tempfile
+import warnings
+from collections.abc import Callable
+from functools import cache
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from ...engines.cpu import open_session
+from ...runtime.arrays import Array
+
+Peer = Callable[[], object]
+_CLASSES = 3
+
+
+def bare_deeplab(counts: Array, threads: int) -> Peer:
+    network, image = _deeplab(threads), _as_input(_as_colour(counts))
+    return lambda: network(image)
+
+
+def deeplab_with_slic_vote(counts: Array, threads: int) -> Peer:
+    network, slic = _deeplab(threads), importlib.import_module("fast_slic.avx2").SlicAvx2
+
+    def segment() -> Array:
+        picture = _as_colour(counts)
+        mask = network(_as_input(picture)).argmax(0)
+        labels = slic(num_components=1600, num_threads=threads).iterate(picture).astype(np.intp)
+        votes = np.bincount((labels * _CLASSES + mask).ravel(), minlength=(labels.max() + 1) * _CLASSES)
+        return np.asarray(votes.reshape(-1, _CLASSES).argmax(1)[labels])
+
+    return segment
+
+
+def ultralytics_nano(counts: Array, threads: int) -> Peer:
+    """Untrained, it finds nothing, and so is spared the making of masks."""
+    with tempfile.TemporaryDirectory() as settings:
+        # By default it reports its use over the network, and installs packages.
+        os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false", YOLO_CONFIG_DIR=settings)
+        model = importlib.import_module("ultralytics").YOLO("yolo26n-seg.yaml")
+
+    def predict() -> object:
+        return model.predict(_as_colour(counts), device="cpu", verbose=False)
+
+    predict()
+    importlib.import_module("torch").set_num_threads(threads)  # its first call sets a number of its own
+    return predict
+
+
+def _as_colour(counts: Array) -> Array:
+    grey = cv2.normalize(counts, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    return np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
+
+
+def _as_input(picture: Array) -> Array:
+    return np.asarray(cv2.dnn.blobFromImage(picture, 1 / 255))
+
+
+def _deeplab(threads: int) -> Callable[[Array], Array]:
+    options = onnxruntime.SessionOptions()  # the peer keeps ONNX Runtime's own defaults
+    options.intra_op_num_threads = threads
+    session = open_session(_deeplab_graph(), options)
+    return lambda image: np.asarray(session.run(None, {"image": image})[0][0])
+
+
+@cache
+def _deeplab_graph() -> bytes:
+    zoo, torch = map(importlib.import_module, ("segmentation_models_pytorch", "torch"))
+    network, graph = zoo.DeepLabV3Plus("mobilenet_v2", encoder_weights=None, classes=_CLASSES).eval(), io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(network, (torch.zeros(1, 3, 512, 640),), graph, input_names=["image"], dynamo=False)
+    return graph.getvalue()

@@ -1,0 +1,43 @@
+"""A network and its optimiser, and one step of learning."""
+
+import torch
+from torch import nn
+
+from ..engines.errors import ThermwatchError
+from .losses import segmentation_loss
+from .networks import Design
+from .optimiser import Optimiser
+from .settings import TrainingSettings
+from .start import choose_start
+
+_FEEDBACK_WEIGHT = 1.0
+_SETTLING_SHARE = 0.1  # the last steps run on frozen batch statistics, as the exported model will
+
+
+class Learner:
+    def __init__(self, design: Design, settings: TrainingSettings, device: torch.device) -> None:
+        self.design, self.settings, self.device, self.step = design, settings, device, 0
+        self.loss = settings.loss or ("edge-dice" if design.network == "iernet" else "ce-dice")
+        self.feedback = _FEEDBACK_WEIGHT * (design.network == "global-edge" and "feedback" not in settings.without)
+        self.start = choose_start(settings.start, design)
+        self.peak_rate = {"scratch": 8e-3, "imagenet": 5e-4}.get(self.start, 3e-3)
+        torch.manual_seed(settings.seed)
+        self.network = design.build().to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimiser = Optimiser(self.network)
+        self.shared: nn.Module = self.network  # wrapped, when several processes train it
+
+    def learn(self, image: torch.Tensor, labels: torch.Tensor) -> float:
+        done = self.step / self.settings.steps
+        self.network.train(done < 1 - _SETTLING_SHARE)
+        # bfloat16 has float32's range, so mixed precision needs no loss scaling.
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
+            logits = self.shared(image)
+        loss = segmentation_loss(self.loss, logits, labels, image, self.feedback)
+        if not loss.isfinite():
+            raise ThermwatchError(f"The loss is not finite at step {self.step}. Start again with another --seed.")
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
+        self.step += 1
+        warm_up = min(1.0, self.step / min(100, self.settings.steps / 10))
+        self.optimiser.step(self.step, self.peak_rate * warm_up * (1 - done) ** 0.9)
+        return loss.item()
