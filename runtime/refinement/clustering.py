@@ -84,18 +84,21 @@ def neighbours(active: Array, cell: int, ids: Array) -> None:
 def _candidates(centres: Array, ids: Array, left: int, top: int, weights: Weights, terms: Array) -> bool:
     """Expand half of each centre's squared distance into terms linear in the pixel, less what is common to all.
 
-    Where the gradient is high a centre's window is small: space counts for more. True if any centre is not background.
+    Where the gradient is high a centre's window is small: space counts for more. It does so for all nine where even
+    the calmest has a gradient, which is then noise. True if any centre is not background.
     """
-    total_gradient, semantic = float32(0), False
+    total_gradient, calmest, semantic = float32(0), float32(127), False
     for j in range(9):
         total_gradient += centres[uint64(ids[j]), GRADIENT] + float32(1)
+        calmest = min(calmest, centres[uint64(ids[j]), GRADIENT])
+    stiffness = weights.space * (float32(1) + calmest * calmest * weights.noise)
     per_gradient = float32(9) / total_gradient
     for j in range(9):
         centre = centres[uint64(ids[j])]
         x, y = centre[X] - float32(left), centre[Y] - float32(top)
         level, gradient, u, v = centre[LEVEL], centre[GRADIENT], centre[U] - float32(64), centre[V] - float32(64)
         ratio = (gradient + float32(1)) * per_gradient
-        space = weights.space * min(max(ratio, float32(1) / _MAX_WINDOW_RATIO), _MAX_WINDOW_RATIO)
+        space = stiffness * min(max(ratio, float32(1) / _MAX_WINDOW_RATIO), _MAX_WINDOW_RATIO)
         terms[j, _RADIUS], terms[j, X], terms[j, Y] = space * float32(0.5), space * x, space * y
         terms[j, LEVEL], terms[j, GRADIENT] = weights.level * level, weights.gradient * gradient
         terms[j, U], terms[j, V] = weights.semantic * u, weights.semantic * v

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from ...engines.cuda import allocate, driver
 from .compiler import compile_kernels
-from .grid import RANKS, UPDATES, Grid
+from .grid import RANKS, UPDATES, Grid, Weights
 from .settings import FOR_REFINEMENT, FOR_SUPERPIXELS, EssgSettings
 
 _THREADS = 128
@@ -14,7 +14,7 @@ _SCRATCH = (  # in the order of Job in essg.cu
     *("flags", "active", "probabilities", "before", "proposal", "shares"),
     *("labels", "pieces", "sizes", "histogram", "row_counts", "joins", "largest"),
 )
-_JOB_FORMAT = "P" * (6 + len(_SCRATCH)) + "i" * 9 + "f" * 6 + "i"
+_JOB_FORMAT = "P" * (6 + len(_SCRATCH)) + "i" * 9 + "f" * len(Weights._fields) + "i0P"  # padded as in C
 _Self = TypeVar("_Self", bound="_Kernels")
 
 

@@ -24,7 +24,7 @@ struct Job {
     int *labels, *pieces, *sizes, *histogram, *row_counts;  // for connectivity only
     u64 *joins, *largest;
     int height, width, pitch, plane, classes, logits, rows, columns, count;
-    float space, level, gradient, semantic, ambiguity, tolerance;
+    float space, level, gradient, semantic, noise, ambiguity, tolerance;
     int update;
 };
 
@@ -184,12 +184,16 @@ struct Candidates {
     }
 
     __device__ void expand(const Job &job, const Cell &cell, const float *centre, float *term) const {
-        float total_gradient = 0;
-        for (int j = 0; j < 9; j++) total_gradient += centres[j][GRADIENT] + 1.0f;
+        float total_gradient = 0, calmest = 127;
+        for (int j = 0; j < 9; j++) {
+            total_gradient += centres[j][GRADIENT] + 1.0f;
+            calmest = fminf(calmest, centres[j][GRADIENT]);
+        }
+        const float stiffness = job.space * (1.0f + calmest * calmest * job.noise);
         const float x = centre[X] - (float)cell.left, y = centre[Y] - (float)cell.top;
         const float level = centre[LEVEL], gradient = centre[GRADIENT], u = centre[U] - 64.0f, v = centre[V] - 64.0f;
         const float ratio = (gradient + 1.0f) * (9.0f / total_gradient);
-        const float space = job.space * fminf(fmaxf(ratio, 1.0f / MAX_WINDOW_RATIO), MAX_WINDOW_RATIO);
+        const float space = stiffness * fminf(fmaxf(ratio, 1.0f / MAX_WINDOW_RATIO), MAX_WINDOW_RATIO);
         term[RADIUS] = space * 0.5f, term[X] = space * x, term[Y] = space * y;
         term[LEVEL] = job.level * level, term[GRADIENT] = job.gradient * gradient;
         term[U] = job.semantic * u, term[V] = job.semantic * v;

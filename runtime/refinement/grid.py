@@ -32,6 +32,7 @@ class Weights(NamedTuple):
     level: np.float32
     gradient: np.float32
     semantic: np.float32
+    noise: np.float32  # the share by which a squared unit of noise raises the weight of space
     ambiguity: np.float32
     tolerance: np.float32  # the squared step in intensity that is still alike where there is no contrast
 
@@ -57,6 +58,7 @@ class Grid:
             np.float32(colour * _LEVEL_STEP**2),
             np.float32(colour * settings.gradient_weight * _GRADIENT_STEP**2),
             np.float32(settings.semantic_weight * _SEMANTIC_STEP**2),
+            np.float32(colour * settings.noise_weight * _GRADIENT_STEP**2),
             np.float32(settings.ambiguity),
             np.float32((settings.colour_threshold / _LEVEL_STEP) ** 2),
         )

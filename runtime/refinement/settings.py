@@ -16,13 +16,14 @@ class EssgSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     compactness: Annotated[float, Meta(ge=0.01, le=1000)] = 2.5  # m
     semantic_weight: Annotated[float, Meta(ge=0, le=1000)] = 0.1  # beta
     gradient_weight: Annotated[float, Meta(ge=0, le=1000)] = 0.5  # lambda_g
+    noise_weight: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # m² grows by this times the local noise²
     ambiguity: Annotated[float, Meta(ge=0, le=1)] = 0.9  # tau_a
     colour_threshold: Annotated[float, Meta(ge=0.01, le=100)] = 2.5  # tau_c
 
 
 FOR_REFINEMENT = EssgSettings()
 # The vote needs superpixels that can disagree with the network. On their own they are best when they also follow it.
-FOR_SUPERPIXELS = EssgSettings(count=1600, compactness=3.0, semantic_weight=16.0)
+FOR_SUPERPIXELS = EssgSettings(count=1600, compactness=1.0, noise_weight=4.0, semantic_weight=16.0)
 
 
 def checked_settings(defaults: EssgSettings, **parameters: float | None) -> EssgSettings:

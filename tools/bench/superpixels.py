@@ -111,12 +111,22 @@ def _speed(scenes: Sequence[Case], peers: dict[str, Method]) -> None:
 
 
 def _growth(case: Case) -> None:
+    """Each size works through about as many pixels, so that the smallest does not have the cache to itself."""
     print(f"\n{'The scene tiled, ns a pixel':32}{'ESSG':>8}{'refine':>9}")
     for tiles in (1, 2, 3):
-        image, probabilities = (np.tile(array, (tiles, tiles)) for array in (case.image, case.probabilities))
-        works = partial(superpixels, image, probabilities, _COUNT * tiles**2), partial(refine, image, probabilities)
-        essg_ns, refine_ns = (best_ms(work, 7) * 1e6 / image.size for work in works)
-        print(f"{f'{image.shape[1]}x{image.shape[0]}':32}{essg_ns:8.1f}{refine_ns:9.1f}")
+        copies = [[np.tile(array, (tiles, tiles)) for array in case[:2]] for _ in range(9 // tiles**2)]
+        height, width = copies[0][0].shape
+        essg_ms, refine_ms = (
+            best_ms(partial(_on_each, method, copies), 7)
+            for method in (partial(superpixels, count=_COUNT * tiles**2), refine)
+        )
+        per_pixel = 1e6 / (len(copies) * height * width)
+        print(f"{f'{width}x{height}':32}{essg_ms * per_pixel:8.1f}{refine_ms * per_pixel:9.1f}")
+
+
+def _on_each(method: Method, inputs: Sequence[Sequence[Array]]) -> None:
+    for arrays in inputs:
+        method(*arrays)
 
 
 def _quality(title: str, cases: Sequence[Case], peers: dict[str, Method]) -> None:

@@ -103,7 +103,8 @@ def test_only_the_surroundings_of_targets_are_clustered(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "parameter", ["count", "compactness", "semantic_weight", "gradient_weight", "ambiguity", "colour_threshold"]
+    "parameter",
+    ["count", "compactness", "semantic_weight", "gradient_weight", "noise_weight", "ambiguity", "colour_threshold"],
 )
 def test_every_parameter_has_an_effect(parameter):
     image, logits = random_case(1, 120, 160, 3)
