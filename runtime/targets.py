@@ -33,6 +33,10 @@ class Box(NamedTuple):
         down = min(self.y + self.h, other.y + other.h) - max(self.y, other.y)
         return max(0, across) * max(0, down)
 
+    def iou(self, other: "Box") -> float:
+        shared = self.overlap(other)
+        return shared / (self.w * self.h + other.w * other.h - shared)
+
     def clear_of_edges(self, frame: Frame) -> bool:
         height, width = frame.counts.shape
         return min(self.x, self.y, width - self.x - self.w, height - self.y - self.h) > 0

@@ -243,11 +243,6 @@ def _median(values: Sequence[complex]) -> complex:
 
 
 def _track_at(box: Box, known: Sequence[tuple[Box, _Track]]) -> _Track | None:
-    fits = [(_iou(box, expected), track) for expected, track in known if box.overlap(expected)]
+    fits = [(box.iou(expected), track) for expected, track in known if box.overlap(expected)]
     iou, track = max(fits, key=lambda fit: fit[0], default=(0, None))
     return track if iou > 0.3 else None
-
-
-def _iou(first: Box, second: Box) -> float:
-    shared = first.overlap(second)
-    return shared / (first.w * first.h + second.w * second.h - shared)

@@ -6,20 +6,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from scipy.special import softmax
 
+from ...datasets.massmind import harbour_frames
 from ...datasets.simulator import CLASSES, simulate_scene
 from ...engines.cpu import CpuNetwork
 from ...engines.errors import InputError
 from ...engines.model_info import BUNDLED_MODEL
 from ...runtime.arrays import Array, Floats, Labels
-from ...runtime.capture import read_image
 from ...runtime.preparation import prepare
 
 _FIRST_SEED = 7000  # ESSG was tuned on seeds from 500,000
-_OBSTACLE_BGR = (141, 46, 125)  # MassMIND's class for boats and buoys
 
 
 class Case(NamedTuple):
@@ -42,14 +40,7 @@ class Cases:
             yield self._case(scene.frame.counts, scene.labels)
 
     def massmind(self, data: Path) -> Iterator[Case]:
-        masks = sorted((data / "massmind").glob("*_semantic.png"))
-        if not masks:
-            raise InputError(f"{data} holds no massmind/*_semantic.png. Give --data the folder above massmind.")
-        for mask in masks:
-            frame = read_image(mask.with_name(mask.name.replace("_semantic", "")))
-            yield self._case(
-                frame.counts, np.all(np.asarray(cv2.imread(str(mask))) == _OBSTACLE_BGR, 2).astype(np.uint8)
-            )
+        return (self._case(frame.counts, frame.obstacles.astype(np.uint8)) for frame in harbour_frames(data))
 
     def _case(self, counts: Array, truth: Labels) -> Case:
         image = prepare(counts)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ...datasets.evaluation import Evaluation
+from ...datasets.massmind import Harbour, harbour_frames, shrunken_boat
 from ...datasets.public_sets import halmstad_frames, sea_frames
 from ...datasets.sample import Sample
 from ...datasets.simulator import simulate_scene
@@ -30,6 +31,7 @@ def run(model: Path | None = None, data: Path | None = None) -> None:
         seas = sea_frames(data, validation=True)
         false = sum(len(_targets(segmenter, pixels)) for pixels, _ in seas)
         print(f"Real empty sea: {false / len(seas):.3f} false targets a frame in {len(seas)} frames")
+        _boats(segmenter, data)
 
 
 def _targets(segmenter: Segmenter, counts: Array) -> list[Target]:
@@ -56,6 +58,26 @@ def _polarity(segmenter: Segmenter) -> None:
         white, black = ([(t.class_name, t.box) for t in _targets(segmenter, p)] for p in (picture, np.invert(picture)))
         same += white == black
     print(f"Black-hot and white-hot copies: the same classes and boxes in {same} of {len(pictures)} scenes")
+
+
+def _boats(segmenter: Segmenter, data: Path, count: int = 240) -> None:
+    """A ship is found at a box IoU of 0.3. Any other target is false, fragments too, unless it is on an obstacle."""
+    close, *waters = sorted(harbour_frames(data), key=lambda frame: -frame.obstacles.sum())
+    for name, frame in zip(("a close boat", "moored boats", "no boat"), (close, *waters), strict=True):
+        on_obstacle = [frame.obstacles[t.box.slices][t.mask].mean() > 0.5 for t in _targets(segmenter, frame.counts)]
+        print(
+            f"Real harbour with {name}: {sum(on_obstacle)} targets on obstacles, {on_obstacle.count(False)} elsewhere"
+        )
+    pixels, horizon_row = sea_frames(data, validation=True)[-1]
+    nothing = np.zeros(pixels.shape, bool)
+    waters.append(Harbour(pixels, nothing, nothing, np.indices(pixels.shape)[0] > horizon_row))
+    found = false = 0
+    for picture, box, obstacles in shrunken_boat(close, waters, count):
+        targets = _targets(segmenter, picture)
+        boat = [target for target in targets if target.class_name == "ship" and target.box.iou(box) >= 0.3][:1]
+        found += len(boat)
+        false += sum(obstacles[t.box.slices][t.mask].mean() < 0.5 for t in targets if not (boat and t is boat[0]))
+    print(f"One real boat, shrunk onto real water: {found} of {count} found, {false / count:.2f} false targets a frame")
 
 
 def _aircraft(segmenter: Segmenter, data: Path) -> None:
