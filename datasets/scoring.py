@@ -61,6 +61,9 @@ class Scores(Confusion):
         reported = predicted if reported is None else reported
         super().add(truth, predicted)
         self.frames += 1
+        x, y, w, h = cv2.boundingRect(truth | predicted)  # most of a frame is background in both
+        window = Box(max(0, x - 2), max(0, y - 2), w + 4, h + 4).slices
+        truth, predicted, reported = truth[window], predicted[window], reported[window]
         ignored = truth == IGNORE
         for index in range(1, len(self.classes)):
             true, claimed = truth == index, predicted == index

@@ -21,6 +21,7 @@ from ..runtime.arrays import Floats, Labels
 # Mostly small crops, which teach fastest; the large ones show ships that fill a frame.
 _SHAPES = [((256, 192), 8), ((384, 288), 4)] * 2 + [((256, 192), 8)] * 2 + [((640, 512), 2)]
 _PASSAGE_SHARE = 0.08  # side-on ships with plumes and glints, which the hull check depends on
+_FRAMES_KEPT = 300  # decoded: a small set whole, at about 1 MB a frame
 _SCENES_IN_USE, _SHOWINGS = 120, 3  # per shape; each is shown again, varied anew, since simulating is costly
 
 
@@ -32,8 +33,9 @@ def as_batch(pairs: Iterable[tuple[Floats, Labels]]) -> tuple[Tensor, Tensor]:
 class Batches(Dataset[tuple[Tensor, Tensor]]):
     def __init__(self, entries: Sequence[Entry], classes: Sequence[str], simulated: float, seed: int) -> None:
         sources = defaultdict(list)
-        for entry in entries:
-            sources[source_of(entry)].append(entry)
+        for number, entry in enumerate(entries):
+            sources[source_of(entry)].append(number)
+        self._load = lru_cache(_FRAMES_KEPT)(lambda number: entries[number].load())
         self.sources = list(sources.values())
         # Between equal shares per frame and per source, so that one long clip does not drown the rest.
         weights = np.sqrt([len(source) for source in self.sources])
@@ -57,7 +59,7 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         return self._scene(FIRST_TRAINING_SEED * (2 + self.seed) + scene * len(_SHAPES) + shape, size_wh)
 
     def _real(self, chance: Chance) -> Sample:
-        return chance.one_of(self.sources[chance.rng.choice(len(self.sources), p=self.shares)]).load()
+        return self._load(chance.one_of(self.sources[chance.rng.choice(len(self.sources), p=self.shares)]))
 
     def _simulate(self, seed: int, size_wh: tuple[int, int]) -> Sample:
         chance = Chance(seed, 4)

@@ -1,5 +1,6 @@
 """`thermwatch simulate`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -9,19 +10,25 @@ from ..options import size_wh
 
 @click.command()
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Gets images/ and masks/.")
-@click.option("--count", type=click.IntRange(1), default=100, help="How many scenes.")
+@click.option("--count", type=click.IntRange(1, 1_000_000), default=100, help="How many scenes.")
 @click.option("--size", type=size_wh, metavar="WxH", default="640x512")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The first scene. None below 1,000,000 is trained on.")
 @click.option("--video", is_flag=True, help="8 bits after automatic gain, instead of 16 bits at 0.01 K a count.")
 def command(out: Path, count: int, size: tuple[int, int], seed: int, video: bool) -> None:
     """Write simulated scenes with exact masks, as a labelled folder."""
-    from tqdm import trange
+    from concurrent.futures import ThreadPoolExecutor
+
+    from tqdm import tqdm
 
     from ...datasets.labelled import write_sample
     from ...datasets.sample import Sample
     from ...datasets.simulator import CLASSES, simulate_scene
 
-    for number in trange(seed, seed + count, unit="scene", leave=False, disable=None):
+    def write(number: int) -> None:
         scene = simulate_scene(number, size, video=video)
         write_sample(out, f"scene-{number:06}", Sample(scene.frame.counts, scene.labels), CLASSES)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # rendering and encoding release the GIL
+        for _ in tqdm(pool.map(write, range(seed, seed + count)), total=count, unit="scene", leave=False, disable=None):
+            pass
     click.echo(f"Wrote {count} simulated scenes to {out}.")
