@@ -21,7 +21,8 @@ from .labelme import Drawing, Shape
 from .sample import Sample
 from .simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
 from .simulator.chance import Chance
-from .simulator.composites import distant_aircraft, ships_before_land, ships_on_sea
+from .simulator.composites import ships_before_land, ships_on_sea
+from .simulator.skies import busy_sky, cut_out
 
 VALIDATION_SCENES = ("cloudy-gate", "apron", "conifers", "high-sky")
 Boxes = list[tuple[str, float, float, float, float]]  # kind, x, y, width, height
@@ -54,7 +55,7 @@ def sea_frames(data: Path, *, validation: bool) -> list[tuple[Array, float]]:
 
 
 def write_training_set(data: Path, out: Path) -> None:
-    land = defaultdict(list)
+    land, aircraft = defaultdict(list), []
     for scene, name, pixels, boxes in tqdm(halmstad_frames(data, validation=False, every=12), "Clips", unit="frame"):
         height, width = pixels.shape
         shapes = [
@@ -65,6 +66,7 @@ def write_training_set(data: Path, out: Path) -> None:
             shapes.append(Shape("__ignore__", [(0, height * 0.6), (width, height)], "rectangle"))
         elif scene != "overlay":
             land[scene].append(_without(pixels, boxes))
+        aircraft += [cut for box in boxes if box[0] != "bird" and (cut := cut_out(pixels, *box[1:])) is not None]
         _write_drawing(out / scene / f"{name}.png", pixels, shapes)
 
     seas = sea_frames(data, validation=False)
@@ -76,7 +78,7 @@ def write_training_set(data: Path, out: Path) -> None:
         shore, other = (chance.one_of(chance.one_of(list(land.values()))) for _ in range(2))
         write_sample(out / "ships-before-land", name, ships_before_land(seed, shore, other), CLASSES)
         if index % 2:
-            write_sample(out / "distant-aircraft", name, distant_aircraft(seed, shore), CLASSES)
+            write_sample(out / "distant-aircraft", name, busy_sky(seed, shore, aircraft), CLASSES)
         elif index % 4:
             write_sample(out / "ships-on-sea", name, ships_on_sea(seed, *chance.one_of(seas), shore), CLASSES)
     for index in range(100):

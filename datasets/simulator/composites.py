@@ -1,4 +1,4 @@
-"""Simulated targets in real backgrounds, so that a network cannot tell a target by its being simulated."""
+"""Simulated ships in real backgrounds, so that a network cannot tell a target by its being simulated."""
 
 import math
 
@@ -12,8 +12,7 @@ from .rendering import render
 from .scenes import add_aircraft, add_vessel, launch
 from .sensor import Sensor
 from .vessels import random_vessel
-from .wisps import lone_clouds
-from .world import AIRCRAFT, Camera, Weather
+from .world import Camera, Weather
 
 
 def ships_on_sea(seed: int, picture: Array, horizon_row: float, land: Array) -> Sample:
@@ -50,37 +49,6 @@ def ships_before_land(seed: int, land: Array, smooth: Array) -> Sample:
         )
         backdrop_k[waterline:] = weather.water_k + (water - water.mean()) * chance.scale(0.1, 0.8) / (water.std() + 3)
     return _composite(chance, weather, backdrop_k, waterline - chance.scale(1, 150), waterline, land)
-
-
-def distant_aircraft(seed: int, picture: Array) -> Sample:
-    """Aircraft too far away to have a shape, among lone clouds, in the calm parts of a real white-hot sky."""
-    chance = Chance(seed, 5)
-    image, labels, noise = picture.astype(np.float32), np.zeros_like(picture), 0.0
-    if chance(0.2):  # automatic gain stretches an empty sky until it is all noise
-        noise, shape = chance.scale(12, 60), picture.shape
-        picture = cv2.resize(picture[: len(picture) // 3], shape[::-1])
-        white = cv2.GaussianBlur(chance.rng.standard_normal(shape, np.float32), (0, 0), chance.between(0.1, 0.5))
-        stripes = np.add.outer(*(chance.rng.normal(0, chance.between(0.1, 0.5), side) for side in shape))
-        image = picture + noise * (white / white.std() + stripes).astype(np.float32) + chance.between(0, 30)
-    elif chance(0.7):
-        image += lone_clouds(picture.shape, 0.7 * len(picture), chance) * chance.scale(80, 400)
-    brightest = cv2.dilate(picture, np.ones((9, 9), np.uint8))
-    calm = (brightest < 185) & (brightest - cv2.erode(picture, np.ones((9, 9), np.uint8)) < 60)
-    places = np.argwhere((calm & ((image - picture < 5) | bool(noise)))[: int(0.75 * len(picture))])
-    # Most go near clouds and trees, where they are hardest to tell.
-    busy = cv2.blur(cv2.absdiff(brightest, picture), (31, 31))[tuple(places.T)] + 1.0
-    rows, columns = np.ogrid[: picture.shape[0], : picture.shape[1]]
-    for row, column in chance.rng.choice(places, chance.count(2, 7), p=busy / busy.sum()) if len(places) else ():
-        x, y = columns - column - chance.around(0.5), rows - row - chance.around(0.5)
-        tall, peak = chance.scale(1, 2) + noise / 60, chance.scale(30, 300) + 2.2 * noise
-        spot = np.exp(-((x / (tall * chance.scale(1, 1.8))) ** 2) - (y / tall) ** 2)
-        image += spot * peak
-        labels[spot > 0.3] = AIRCRAFT
-        if chance(0.3 if noise else 0.05):  # an exhaust trail
-            turn = chance.around(math.pi)
-            behind, aside = x * math.cos(turn) + y * math.sin(turn), y * math.cos(turn) - x * math.sin(turn)
-            image += 0.4 * peak * (behind > 0) * np.exp(-np.abs(behind) / chance.scale(8, 50) - aside**2)
-    return Sample(np.clip(image, 0, 255).astype(np.uint8), labels)
 
 
 def _composite(

@@ -6,11 +6,11 @@ from ...runtime.arrays import Floats
 from .chance import FRACTAL, SMOOTH, Chance, noise_tiles
 
 
-def lone_clouds(shape: tuple[int, ...], lowest_row: float, chance: Chance) -> Floats:
+def lone_clouds(shape: tuple[int, ...], lowest_row: float, chance: Chance, widest_px: float = 36) -> Floats:
     """Their opacity. Each is lumpy above and flat below, and thins out to the sides."""
     opacity = np.zeros(shape, np.float32)
     for _ in range(chance.count(1, 7)):
-        wide = chance.scale(4, 36)
+        wide = chance.scale(4, widest_px)
         tall = max(1.2, wide / chance.between(1.8, 6))
         row, column = int(lowest_row * chance.between(0, 1) ** 0.6), chance.count(0, shape[1] - 1)
         part = opacity[
