@@ -78,7 +78,12 @@ def write_training_set(data: Path, out: Path) -> None:
         shore, other = (chance.one_of(chance.one_of(list(land.values()))) for _ in range(2))
         write_sample(out / "ships-before-land", name, ships_before_land(seed, shore, other), CLASSES)
         if index % 2:
-            write_sample(out / "distant-aircraft", name, busy_sky(seed, shore, aircraft), CLASSES)
+            write_sample(
+                out / "distant-aircraft",
+                name,
+                busy_sky(seed, shore, chance.one_of(land["cloudy-fence"]), aircraft),
+                CLASSES,
+            )
         elif index % 4:
             write_sample(out / "ships-on-sea", name, ships_on_sea(seed, *chance.one_of(seas), shore), CLASSES)
     for index in range(100):

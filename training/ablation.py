@@ -29,10 +29,12 @@ _FIRST_HELD_OUT = 9000
 _GLOBAL_EDGE, _IERNET = TrainingSettings(start="scratch"), TrainingSettings(network="iernet")
 _MAIN = {"DeepLabV3+": TrainingSettings(network="deeplabv3+"), "Global-edge": _GLOBAL_EDGE, "IERNet": _IERNET}
 _ABLATED = {
+    "Global-edge without local contrast": replace(_GLOBAL_EDGE, without=("contrast",)),
     "Global-edge without DGAP": replace(_GLOBAL_EDGE, without=("dgap",)),
     "Global-edge without CFC": replace(_GLOBAL_EDGE, without=("cfc",)),
     "Global-edge without edge feedback": replace(_GLOBAL_EDGE, without=("feedback",)),
     "IERNet without Fusion Units": replace(_IERNET, without=("fusion",)),
+    "IERNet without polarity": replace(_IERNET, without=("polarity",)),
     "IERNet without ASPP": replace(_IERNET, without=("aspp",)),
     "IERNet without edge weighting": replace(_IERNET, loss="ce-dice"),
 }

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ...runtime.arrays import Array, Floats, Labels
+from ...runtime.targets import Box
 from ..sample import IGNORE, Sample
 from .chance import Chance
 from .wisps import lone_clouds
@@ -23,7 +24,7 @@ def cut_out(picture: Array, x: float, y: float, w: float, h: float) -> Floats | 
     return excess / excess.max() if excess.max() > max(60, 4 * np.ptp(rim)) else None
 
 
-def busy_sky(seed: int, picture: Array, cut_outs: Sequence[Floats]) -> Sample:
+def busy_sky(seed: int, picture: Array, cloudy: Array, cut_outs: Sequence[Floats]) -> Sample:
     """Most aircraft go near clouds and trees, where they are hardest to tell."""
     chance = Chance(seed, 5)
     image, labels, noise = picture.astype(np.float32), np.zeros_like(picture), 0.0
@@ -36,20 +37,43 @@ def busy_sky(seed: int, picture: Array, cut_outs: Sequence[Floats]) -> Sample:
         image = picture + noise * (white / white.std() + stripes).astype(np.float32) + chance.between(0, 30)
     else:
         for _ in range(2):
-            clouds += lone_clouds(picture.shape, 0.7 * len(picture), chance, widest_px=22) * chance.scale(80, 900)
+            clouds += _cloud_scraps(cloudy, chance) * chance.scale(40, 900)
+        clouds += (
+            lone_clouds(picture.shape, 0.7 * len(picture), chance, widest_px=22) * chance.scale(80, 900) * chance(0.4)
+        )
     brightest = cv2.dilate(picture, _NEAR)
     free = (brightest < 215) & (brightest - cv2.erode(picture, _NEAR) < 90) & (cv2.dilate(clouds, _NEAR) < 5)
     places = np.argwhere(free[: int(0.75 * len(picture))])
     busy = cv2.blur(cv2.absdiff(brightest, picture), (31, 31))[tuple(places.T)] + 1.0
-    for place in chance.rng.choice(places, chance.count(2, 7), p=busy / busy.sum()) if len(places) else ():
-        peak = chance.scale(25, 300) + 1.7 * noise + float(brightest[tuple(place)] - picture[tuple(place)])
+    for place in chance.rng.choice(places, chance.count(1, 4), p=busy / busy.sum()) if len(places) else ():
+        peak = chance.scale(35, 300) + 1.7 * noise + float(brightest[tuple(place)] - picture[tuple(place)])
         if chance(0.5):
-            image += peak * _real_aircraft(chance.one_of(cut_outs), place, labels, chance)
+            image += max(peak, 110) * _real_aircraft(chance.one_of(cut_outs), place, labels, chance)
         else:
             image += peak * _speck(place, labels, noise, chance)
     video = np.clip(image + clouds, 0, 255).astype(np.uint8)
     _, packed = cv2.imencode(".jpg", video, (cv2.IMWRITE_JPEG_QUALITY, chance.count(60, 98)))  # hides what was added
     return Sample(np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)), labels)
+
+
+def _cloud_scraps(cloudy: Array, chance: Chance) -> Floats:
+    """The peaks of a real sky's clouds, shrunk and set apart, from 0 to 1."""
+    height, width = cloudy.shape
+    scraps, sky = np.zeros(cloudy.shape, np.float32), cloudy[: height // 2].astype(np.float32)
+    for _ in range(chance.count(1, 5)):
+        zoom = chance.scale(0.15, 0.7)
+        small = cv2.resize(sky, None, fx=zoom, fy=zoom * chance.scale(0.5, 1), interpolation=cv2.INTER_AREA)
+        peaks = np.maximum(small - np.percentile(small, chance.between(75, 97)), 0)
+        _, parts, stats, _ = cv2.connectedComponentsWithStats((peaks > 0).view(np.uint8))
+        wide, tall, area = stats[:, 2:].T
+        fitting = np.flatnonzero((area > 20) & (wide < 60) & (wide > 1.3 * tall) & (stats[:, :2].min(1) > 0))
+        if len(fitting):
+            part = chance.rng.choice(fitting)
+            scrap = np.pad((peaks * (parts == part))[Box(*stats[part, :4]).slices], 3)
+            scrap = cv2.GaussianBlur(scrap, (0, 0), chance.between(0.5, 1))[:, :: chance.one_of((1, -1))]
+            x, y = chance.count(0, width - scrap.shape[1]), chance.count(0, int(0.65 * height))
+            scraps[Box(x, y, *scrap.shape[::-1]).slices] += scrap / scrap.max()
+    return scraps
 
 
 def _real_aircraft(shape: Floats, place: Array, labels: Labels, chance: Chance) -> Array:

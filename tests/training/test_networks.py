@@ -114,3 +114,8 @@ def test_the_bundled_files_are_one_model_that_ignores_polarity():
     for image in (IMAGES[:1], 1 - IMAGES[:1]):
         np.testing.assert_allclose(run_onnx(BUNDLED_MODEL, image), expected, atol=2e-3)
     assert BUNDLED_MODEL.stat().st_size < 5e6
+
+
+def test_iernet_ignores_polarity_too():
+    model = Design(network="iernet", classes=TOY_CLASSES).build().eval()
+    torch.testing.assert_close(model(IMAGES), model(1 - IMAGES), atol=1e-4, rtol=0)

@@ -36,7 +36,7 @@ class Design(msgspec.Struct, frozen=True, kw_only=True):
         for part in self.without:
             if part not in kind.PARTS:
                 raise InputError(f"{self.network} has no part '{part}'. Its parts are: {', '.join(kind.PARTS)}.")
-        plain = ("bilateral", "edges", "separable") if self.network == "deeplabv3+" else ()
+        plain = ("polarity", "bilateral", "edges", "separable") if self.network == "deeplabv3+" else ()
         return kind(len(self.classes), self.size, self.without + plain)
 
     @property

@@ -29,19 +29,21 @@ def enlarged(features: Tensor, factor: int) -> Tensor:
     return functional.interpolate(features, scale_factor=factor, mode="bilinear")
 
 
-class Sobel(nn.Module):
-    """Each channel's horizontal and vertical gradient; a unit step gives 1."""
+def local_contrast(image: Tensor) -> Tensor:
+    """Local statistical mapping: each pixel against the mean and spread of the 40×40 patch around it."""
 
-    kernel: Tensor
+    def patch_mean(values: Tensor) -> Tensor:
+        cells = functional.pad(functional.avg_pool2d(values, 8), (2, 2, 2, 2), mode="replicate")
+        return functional.avg_pool2d(cells, 5, 1)
 
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        across = torch.tensor([[1.0, 0, -1], [2, 0, -2], [1, 0, -1]]) / 4
-        self.register_buffer("kernel", torch.stack([across, -across.T]).repeat(channels, 1, 1)[:, None], False)
+    detail = image - enlarged(patch_mean(image), 8)
+    # The absolute deviation, because a variance this small underflows in FP16.
+    return detail * enlarged(0.15 / (patch_mean(detail.abs()) + 0.02), 8)
 
-    def forward(self, image: Tensor) -> Tensor:
-        padded = functional.pad(image, (1, 1, 1, 1), mode="replicate")
-        return functional.conv2d(padded, self.kernel, groups=len(self.kernel) // 2)
+
+def polarity(contrast: Tensor) -> Tensor:
+    """The sign that makes what stands out most bright. White-hot and black-hot then look exactly alike."""
+    return pooled(contrast * contrast * contrast).sign()
 
 
 class Aspp(nn.Module):

@@ -4,24 +4,11 @@ from collections.abc import Collection
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from .blocks import Classifier, bottleneck, conv_unit, depthwise, enlarged, pooled
+from .blocks import Classifier, bottleneck, conv_unit, depthwise, enlarged, local_contrast, polarity, pooled
 from .encoders import Encoder
 
 _DILATIONS = (2, 4, 8, 16)
-
-
-def local_contrast(image: Tensor) -> Tensor:
-    """Local statistical mapping: each pixel against the mean and spread of the 40×40 patch around it."""
-
-    def patch_mean(values: Tensor) -> Tensor:
-        cells = functional.pad(functional.avg_pool2d(values, 8), (2, 2, 2, 2), mode="replicate")
-        return functional.avg_pool2d(cells, 5, 1)
-
-    detail = image - enlarged(patch_mean(image), 8)
-    # The absolute deviation, because a variance this small underflows in FP16.
-    return detail * enlarged(0.15 / (patch_mean(detail.abs()) + 0.02), 8)
 
 
 class Dgap(nn.Module):
@@ -94,8 +81,7 @@ class GlobalEdge(nn.Module):
         image = 2 * image - 1
         if self.contrast:
             contrast = local_contrast(image)
-            # Turned so that what stands out most is bright: white-hot and black-hot then look exactly alike.
-            image = torch.cat([image, contrast], 1) * pooled(contrast * contrast * contrast).sign()
+            image = torch.cat([image, contrast], 1) * polarity(contrast)
         fine, middle, _, deep = self.encoder(image)
         features = self.direct(deep)
         if self.context is not None:

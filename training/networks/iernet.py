@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .blocks import Aspp, Classifier, Sobel, bottleneck, conv_unit, depthwise, enlarged, pooled
+from .blocks import Aspp, Classifier, bottleneck, conv_unit, depthwise, enlarged, local_contrast, polarity, pooled
 from .encoders import Encoder
 
 _HOT_LEVEL = 0.7  # of the prepared image, which is the same for 8-bit and radiometric sources
 _RANGE_SIGMA = 0.05
+_FAINT_EDGE = 0.05
 
 
 def bilateral(image: Tensor) -> Tensor:
@@ -28,6 +29,14 @@ def pseudo_colour(image: Tensor) -> Tensor:
     hot = torch.sigmoid(30 * (image - _HOT_LEVEL))
     grey = image * (1 - hot)
     return torch.cat([grey + hot, grey, grey], 1)
+
+
+def sobel(image: Tensor) -> Tensor:
+    """The gradient's size in -2..2, compressed so that a faint edge counts nearly as much as a strong one."""
+    across = torch.tensor([[1.0, 0, -1], [2, 0, -2], [1, 0, -1]], device=image.device) / 4
+    padded = functional.pad(image, (1, 1, 1, 1), mode="replicate")
+    size = functional.conv2d(padded, torch.stack([across, across.T])[:, None]).abs().sum(1, keepdim=True)
+    return 2 - 4 * _FAINT_EDGE / (size + _FAINT_EDGE)
 
 
 class Cbam(nn.Module):
@@ -61,7 +70,7 @@ class FusionUnit(nn.Module):
 
 
 class IerNet(nn.Module):
-    PARTS = ("bilateral", "edges", "pseudo-colour", "sobel", "cbam", "fusion", "aspp", "separable")
+    PARTS = ("polarity", "bilateral", "edges", "pseudo-colour", "sobel", "cbam", "fusion", "aspp", "separable")
 
     def __init__(self, classes: int, size: str, without: Collection[str]) -> None:
         super().__init__()
@@ -71,8 +80,7 @@ class IerNet(nn.Module):
         widths, skip = self.encoder.widths, min(48, width // 2)
         if "edges" not in without:
             colours = 1 if "pseudo-colour" in without else 3
-            self.sobel = None if "sobel" in without else Sobel(colours)
-            self.edge_encoder = Encoder(size, colours if self.sobel is None else 3 * colours)
+            self.edge_encoder = Encoder(size, colours + ("sobel" not in without))
             del self.edge_encoder.stages[3]
             self.attention = nn.ModuleList(nn.Identity() if "cbam" in without else Cbam(w) for w in widths[:3])
             self.fusions = None if "fusion" in without else nn.ModuleList(FusionUnit(w) for w in widths[:3])
@@ -89,6 +97,8 @@ class IerNet(nn.Module):
         self.classifier = Classifier(width, classes)
 
     def forward(self, image: Tensor) -> Tensor:
+        if "polarity" not in self.without:  # red can only mark what is hot in a white-hot picture
+            image = 0.5 + (image - 0.5) * polarity(local_contrast(2 * image - 1))
         if "bilateral" not in self.without:
             image = bilateral(image)
         edges = [] if "edges" in self.without else self._edge_features(image)
@@ -106,8 +116,8 @@ class IerNet(nn.Module):
 
     def _edge_features(self, image: Tensor) -> list[Tensor]:
         picture = 2 * (image if "pseudo-colour" in self.without else pseudo_colour(image)) - 1
-        if self.sobel is not None:
-            picture = torch.cat([picture, self.sobel(picture)], 1)
+        if "sobel" not in self.without:
+            picture = torch.cat([picture, sobel(image)], 1)
         features = [self.edge_encoder.stem(picture)]
         for stage, attention in zip(self.edge_encoder.stages, self.attention, strict=True):
             features.append(attention(stage(features[-1])))
