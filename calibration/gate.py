@@ -8,7 +8,7 @@ import numpy as np
 from ..datasets.scoring import SIZE_BANDS, Confusion
 from ..engines.model_info import ModelInfo
 from ..runtime.arrays import Array, Labels
-from ..runtime.detection import MIN_SCORE, find_targets, paint_targets
+from ..runtime.detection import find_targets, paint_targets
 from ..runtime.targets import Target
 from .examples import Answer, Example, Network, answer
 
@@ -120,7 +120,7 @@ def _pairs_by_margin(reference: Answer, mask: Labels, count: int) -> Array:
 
 def _small_targets(reference: Answer, result: Answer, labels: Labels | None, info: ModelInfo) -> Array:
     """Per class, how many the float model reports and how many of those the converted one still does."""
-    kept = find_targets(result.mask, result.confidence, info, MIN_SCORE - _SCORE_SLACK)
+    kept = find_targets(result.mask, result.confidence, info, _SCORE_SLACK)
     still_seen = paint_targets(kept, info, result.mask.shape)
 
     def covered(target: Target, index: int, by: Labels) -> bool:

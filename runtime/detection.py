@@ -9,16 +9,18 @@ from ..engines.model_info import ModelInfo
 from .arrays import Labels
 from .targets import Box, Target
 
-MIN_SCORE = 0.8
+# A hull is a large thing of many parts, some of which always look like land, so its score runs lower.
+_MIN_SCORE, _MIN_HULL_SCORE = 0.8, 0.75
 _FEWEST_PIXELS = 3
 _JOIN = np.ones((3, 3), np.uint8)  # parts up to two pixels apart, such as a mast and its hull, are one target
 
 
-def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, min_score: float = MIN_SCORE) -> list[Target]:
+def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, slack: float = 0) -> list[Target]:
     """One target per group of touching pixels, of the class that most of them have.
 
     `confidence` is 255 × the network's own probability, and 0 where it saw background, so refinement moves a
     target's outline but not its score. That is the mean over its surer half, since every outline is doubtful.
+    `slack` lowers the score that a target needs.
     """
     either = mask | confidence
     x, y, w, h = cv2.boundingRect(either)
@@ -36,8 +38,8 @@ def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, min_score: f
         if sure.size < _FEWEST_PIXELS or not own.any():
             continue
         score = float(np.partition(sure, sure.size // 2)[sure.size // 2 :].mean()) / 255
-        if score >= min_score:
-            name = info.classes[int(np.bincount(mask[grown.slices][own]).argmax())]
+        name = info.classes[int(np.bincount(mask[grown.slices][own]).argmax())]
+        if score + slack >= (_MIN_HULL_SCORE if name in info.hull_classes else _MIN_SCORE):
             tight = Box(*cv2.boundingRect(own.view(np.uint8)))
             box = Box(x + grown.x + tight.x, y + grown.y + tight.y, tight.w, tight.h)
             targets.append(Target(name, box, score, own[tight.slices], has_hull=name in info.hull_classes))

@@ -63,7 +63,9 @@ def judge_profiles(model: HullModel, readings: Sequence[Reading], min_zone_k: fl
             trials = zip(rivals, rests, survey(model, rests), strict=True)
             zone, rest, found = min(trials, key=lambda trial: trial[2].score - trial[0].score / 2)
             zones.append(_outline(zone, reading.profile_k - found.predicted_k))
-        clear = [zone for zone in zones if abs(zone.delta_k) >= MIN_PROMINENCE * _misfit_k(rest, found)]
+        # Each zone hidden makes a patchwork look plainer, so several must stand out further than one.
+        needed_k = MIN_PROMINENCE * len(zones) * _misfit_k(rest, found)
+        clear = [zone for zone in zones if abs(zone.delta_k) >= needed_k]
         verdicts.append(Verdict(tuple(clear), found.predicted_k, bool(zones and not clear)))
     return verdicts
 

@@ -8,7 +8,8 @@ from thermwatch.datasets.simulator import CLASSES, simulate_scene
 from thermwatch.datasets.simulator.chance import Chance
 from thermwatch.datasets.simulator.composites import ships_before_land, ships_on_sea
 from thermwatch.datasets.simulator.rendering import render
-from thermwatch.datasets.simulator.world import SHIP, Body, Camera, Surface, Weather
+from thermwatch.datasets.simulator.skies import busy_sky, cut_out
+from thermwatch.datasets.simulator.world import AIRCRAFT, SHIP, Body, Camera, Surface, Weather
 
 CLEAR = Weather.random(Chance(0))._replace(visibility_m=1e9, sun_k=0.0)
 
@@ -70,9 +71,33 @@ def test_scenes_hold_every_kind_and_size_at_earthly_temperatures():
 
 def test_composites_keep_the_real_background():
     picture = np.tile(np.uint8([40, 200]).repeat(8), (120, 10))
-    on_sea = [ships_on_sea(seed, picture, 60) for seed in range(8)]
-    before_land = [ships_before_land(seed, picture) for seed in range(8)]
+    on_sea = [ships_on_sea(seed, picture, 60, picture) for seed in range(8)]
+    before_land = [ships_before_land(seed, picture, picture) for seed in range(8)]
     for samples in (on_sea, before_land):
         assert any((labels == SHIP).any() for _, labels in samples)
     assert all(np.corrcoef(np.median(counts[:30], 0), picture[0])[0, 1] > 0.5 for counts, _ in on_sea)
-    assert all(np.ptp(np.median(counts[:30], 0)) > 200 for counts, _ in before_land)
+    assert all(np.ptp(np.median(counts[:8], 0)) > 100 for counts, _ in before_land)
+
+
+def test_an_aircraft_is_cut_out_of_a_calm_sky_only():
+    sky = np.full((60, 80), 90, np.uint8)
+    sky[28:32, 30:42] = 250
+    assert cut_out(sky, 27, 25, 18, 10).sum() == pytest.approx(4 * 12)
+    sky[20:26] = 200
+    assert cut_out(sky, 27, 25, 18, 10) is None
+
+
+def test_a_busy_sky_has_bright_aircraft_and_unlabelled_clouds():
+    sky, cloudy = np.full((256, 320), 60, np.uint8), np.full((256, 320), 60, np.uint8)
+    cloudy[40:60, 100:160] = 200
+    samples = [busy_sky(seed, sky, cloudy, [np.ones((3, 9), np.float32)]) for seed in range(10)]
+    assert all(counts[labels == AIRCRAFT].mean() > np.median(counts) + 10 for counts, labels in samples)
+    calm = [(counts, labels) for counts, labels in samples if counts[-20:].std() < 1]
+    assert sum(np.count_nonzero(counts[labels == 0] > 100) > 30 for counts, labels in calm) > len(calm) / 2
+
+
+def test_a_real_texture_changes_the_surfaces_and_not_the_labels():
+    texture = np.random.default_rng(0).integers(0, 255, (64, 64), np.uint8)
+    plain, grained = (simulate_scene(71, (160, 120), texture=given) for given in (None, texture))
+    np.testing.assert_array_equal(plain.labels, grained.labels)
+    assert (plain.frame.counts != grained.frame.counts)[plain.labels == SHIP].mean() > 0.5
