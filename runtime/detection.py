@@ -10,7 +10,7 @@ from .arrays import Labels
 from .targets import Box, Target
 
 # A hull is a large thing of many parts, some of which always look like land, so its score runs lower.
-_MIN_SCORE, _MIN_HULL_SCORE = 0.8, 0.75
+_MIN_SCORE, _MIN_HULL_SCORE = 0.9, 0.8
 _FEWEST_PIXELS = 3
 _JOIN = np.ones((3, 3), np.uint8)  # parts up to two pixels apart, such as a mast and its hull, are one target
 
