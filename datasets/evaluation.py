@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from ..runtime.arrays import Array, Floats, Labels
-from ..runtime.detection import find_targets, paint_targets
 from ..runtime.preparation import prepare
 from ..runtime.refinement import unrefined
 from ..runtime.segmentation import Segmenter
@@ -23,7 +22,7 @@ class Evaluation:
 
     def __init__(self, segmenter: Segmenter, samples: Iterable[tuple[str, Sample]]) -> None:
         info = segmenter.info
-        self.scores, self.unrefined = Scores(info.classes), Scores(info.classes)
+        self.scores, self.unrefined = Scores(info), Scores(info)
         self._worst: list[tuple[int, str, Array]] = []
         for name, (counts, truth) in samples:
             image = prepare(counts)
@@ -31,7 +30,7 @@ class Evaluation:
             output = segmenter.latest_scores()[:, : truth.shape[0], : truth.shape[1]]
             plain, _ = unrefined(output, logits=info.output == "logits")
             for scores, mask in ((self.scores, found.mask), (self.unrefined, plain)):
-                scores.add(truth, mask, paint_targets(find_targets(mask, found.confidence, info), info, truth.shape))
+                scores.add(truth, mask, found.confidence)
             wrong = int(np.count_nonzero((found.mask != truth) & (truth != IGNORE)))
             if len(self._worst) < _SHEET_COLUMNS * _SHEET_ROWS:
                 heapq.heappush(self._worst, (wrong, name, _tile(name, image, truth, found.mask)))

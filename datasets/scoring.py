@@ -7,7 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..engines.model_info import ModelInfo
 from ..runtime.arrays import Array, Labels, Mask
+from ..runtime.detection import find_targets, paint_targets
 from ..runtime.targets import Box
 from .sample import IGNORE
 
@@ -48,30 +50,36 @@ class Confusion:
 class Scores(Confusion):
     """Also outlines, within 2 px, and whole targets: one matches when a quarter of it is covered by its class."""
 
-    def __init__(self, classes: Sequence[str]) -> None:
-        super().__init__(classes)
+    def __init__(self, info: ModelInfo) -> None:
+        super().__init__(info.classes)
+        self._info = info
         self.frames = 0
         self.labelled: Counter[str] = Counter()
         self.found: Counter[str] = Counter()
         self.false: Counter[str] = Counter()
         self._outline = np.zeros((2, 2))  # matched and all outline pixels, true then predicted
 
-    def add(self, truth: Labels, predicted: Labels, reported: Labels | None = None) -> None:
-        """`reported` is the part of the prediction that is sure enough to be a target; by default all of it."""
-        reported = predicted if reported is None else reported
+    def add(self, truth: Labels, predicted: Labels, confidence: Labels | None = None) -> None:
+        """Without `confidence`, every piece of the prediction is sure enough to be a target."""
+        confidence = (predicted > 0) * np.uint8(255) if confidence is None else confidence
         super().add(truth, predicted)
         self.frames += 1
-        x, y, w, h = cv2.boundingRect(truth | predicted)  # most of a frame is background in both
+        x, y, w, h = cv2.boundingRect(truth | predicted | confidence)  # most of a frame is background in both
         window = Box(max(0, x - 2), max(0, y - 2), w + 4, h + 4).slices
-        truth, predicted, reported = truth[window], predicted[window], reported[window]
-        ignored = truth == IGNORE
+        truth, predicted = truth[window], predicted[window]
+        targets = find_targets(predicted, confidence[window], self._info)
+        reported, ignored = paint_targets(targets, self._info, truth.shape), truth == IGNORE
         for index in range(1, len(self.classes)):
             true, claimed = truth == index, predicted == index
             for band, covered in _coverage(true, reported == index):
                 self.labelled[band] += 1
                 self.found[band] += covered >= _SHARE_TO_MATCH
-            for band, covered in _coverage(reported == index, _grown(true | ignored, _NEAR)):
-                self.false[band] += covered < _SHARE_TO_MATCH
+            allowed = _grown(true | ignored, _NEAR)
+            for target in targets:
+                if target.class_name == self.classes[index]:
+                    self.false[_band(target.box.length)] += bool(
+                        allowed[target.box.slices][target.mask].mean() < _SHARE_TO_MATCH
+                    )
             if true.any() or claimed.any():
                 judged = ~_grown(ignored, _NEAR)
                 outlines = [area & _grown(~area, _NEAR) & judged for area in (true, claimed)]
@@ -103,6 +111,10 @@ def _grown(area: Mask, kernel: Array) -> Mask:
     return np.asarray(cv2.dilate(area.view(np.uint8), kernel)).view(bool)
 
 
+def _band(length_px: int) -> str:
+    return next(band for band, limit in SIZE_BANDS.items() if length_px <= limit)
+
+
 def _coverage(area: Mask, by: Mask) -> Iterator[tuple[str, float]]:
     """The size band of each target in `area`, and the share of its pixels that lie in `by`."""
     if not area.any():
@@ -112,4 +124,4 @@ def _coverage(area: Mask, by: Mask) -> Iterator[tuple[str, float]]:
         window = Box(*stats[group, :4].tolist()).slices
         own = (groups[window] == group) & area[window]
         side = max(cv2.boundingRect(own.view(np.uint8))[2:])
-        yield next(band for band, limit in SIZE_BANDS.items() if side <= limit), float(by[window][own].mean())
+        yield _band(side), float(by[window][own].mean())

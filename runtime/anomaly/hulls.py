@@ -23,6 +23,7 @@ _MODEL_PERIOD_S = 2.0  # for a normal hull that has not changed
 _HOLD_AFTER_LOOKS = 3
 _FORGET_S = 10.0
 _MAX_STRETCH = 0.06
+_SETTLE_S = 3.0
 _KINDS = ("hot_zone", "cold_zone")
 
 
@@ -49,6 +50,7 @@ class _Hull:
     looked_s: float
     target: Target  # as it was then, with the verdict
     judged_s: float = -np.inf
+    judged_px: float = np.inf  # the strip's length then
     modelled_s: float = -np.inf
     profile: HullProfile | None = None  # as it was then
     history: History = field(default_factory=History)
@@ -116,11 +118,14 @@ class HullWatch:
         if not verdict.zones and (new := hull.history.new_zone(now_s, measured_k, self._min_zone_k)):
             verdict = verdict._replace(zones=(new,))
         found = [zone for zone in verdict.zones if not strip.has_other_cause(zone.start, zone.end, zone.delta_k)]
+        if now_s - hull.judged_s < _SETTLE_S and (growth := strip.length_px / hull.judged_px - 1) > _MAX_STRETCH:
+            # The mask may have reached out to foam or a glint, and taken in the water between.
+            found = [z for z in found if z.delta_k > 0 or min(z.start, SECTIONS - z.end) > growth * SECTIONS]
         # A mask that has suddenly changed its length may have lost the very place.
         moved = any(abs(strip.length_px / memory.length_px - 1) > _MAX_STRETCH for memory in held)
         if not found and (moved if held else verdict.zones or verdict.doubtful):
             return  # neither anomalous nor normal
-        hull.judged_s = now_s
+        hull.judged_s, hull.judged_px = now_s, strip.length_px
 
         for kind in _KINDS:
             zone = max((z for z in found if _kind(z.delta_k) == kind), key=lambda z: abs(z.delta_k), default=None)

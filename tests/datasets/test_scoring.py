@@ -6,6 +6,7 @@ import pytest
 
 from thermwatch.datasets.sample import IGNORE
 from thermwatch.datasets.scoring import Scores
+from thermwatch.engines.model_info import ModelInfo
 from thermwatch.tools.cli import main
 
 
@@ -15,7 +16,7 @@ def test_scores_match_a_count_by_hand_and_an_absent_class_is_unmeasured():
     truth[60:63, 60:63] = 1
     predicted[80:82, 10:12] = 1
     truth[90:, 90:], predicted[92:, 92:] = IGNORE, 1
-    scores = Scores(["background", "ship", "aircraft"])
+    scores = Scores(ModelInfo(classes=("background", "ship", "aircraft"), output="logits"))
     scores.add(truth, predicted)
     report = scores.report()
     assert report["iou"]["ship"] == pytest.approx(300 / 413)
@@ -29,7 +30,7 @@ def test_scores_match_a_count_by_hand_and_an_absent_class_is_unmeasured():
 def test_outlines_match_within_two_pixels(shift, low, high):
     truth = np.zeros((80, 80), np.uint8)
     truth[20:50, 20:50] = 1
-    scores = Scores(["background", "ship"])
+    scores = Scores(ModelInfo(classes=("background", "ship"), output="logits"))
     scores.add(truth, np.roll(truth, (shift, shift), (0, 1)))
     assert low <= scores.report()["boundary_f"] <= high
 
@@ -43,3 +44,12 @@ def test_the_bundled_model_scores_well_on_a_folder_that_simulate_wrote(tmp_path,
     assert min(report["iou"].values()) > 0.5
     assert report["unrefined"]["iou"] != report["iou"]
     assert cv2.imread(str(tmp_path / "worst.png")).shape == (960, 1600, 3)
+
+
+def test_a_target_that_refinement_has_broken_up_is_counted_once():
+    truth, predicted, confidence = np.zeros((3, 40, 80), np.uint8)
+    predicted[10:13, 10:13] = predicted[10:13, 30:33] = 1
+    confidence[10:13, 10:33] = 255
+    scores = Scores(ModelInfo(classes=("background", "ship"), output="logits"))
+    scores.add(truth, predicted, confidence)
+    assert +scores.false == {"medium": 1}

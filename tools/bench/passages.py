@@ -21,7 +21,7 @@ from ...runtime.pipeline import Pipeline
 
 SIZE_WH, FPS, SECONDS = (384, 288), 5.0, 10.0
 _ZONE_FROM_S, _ZONE_SECONDS = 3.0, 4.0
-_FIRST_SEED = 1000  # lower ones were looked at while the checks were designed
+_FIRST_SEED = 2000  # lower ones were looked at while the checks were designed
 _DEADLINE_S = 2.0
 _BYTES_PER_S = 480  # 4800 baud
 

@@ -47,14 +47,14 @@ def run(model: Path | None = None) -> None:
 
     networks = {name: on_cpu(graph) for name, graph in graphs.items()}
     info = networks["FP32"].info
-    scores = {name: Scores(info.classes) for name in graphs}
+    scores = {name: Scores(info) for name in graphs}
     for seed in _SCENES:
         scene = simulate_scene(seed, video=seed % 2 == 1)
         image = prepare(scene.frame.counts)
         for name, network in networks.items():
             result = answer(network(image), image.shape, info)
             assert result, f"{name} is not finite on scene {seed}"
-            scores[name].add(scene.labels, result.mask)
+            scores[name].add(scene.labels, result.mask, result.confidence)
 
     built = {name: _built(graph) for name, graph in graphs.items()}
     print(f"{len(_SCENES)} other simulated scenes against their labels; the graphs are emulated on the CPU.\n")

@@ -168,6 +168,16 @@ def test_a_mask_that_slips_along_the_hull_is_no_change():
     assert (watch.targets[0].hull, watch.alerts) == ("normal", [])
 
 
+def test_water_between_a_hull_and_the_foam_that_its_mask_takes_in_is_no_cold_zone():
+    watch = Watch()
+    kelvin, mask = ship()
+    watch.see_for(1, kelvin, mask)
+    kelvin[DECK:WATERLINE, LEFT - 32 : LEFT - 14], mask[DECK:WATERLINE, LEFT - 32 : LEFT + 5] = HULL_K + 1, 1
+    assert still(kelvin, mask).hull == "anomalous"
+    watch.see_for(2.5, kelvin, mask)
+    assert not watch.alerts
+
+
 def test_a_zone_that_spreads_into_a_smooth_hump_is_not_cleared():
     watch = Watch()
     watch.see_for(2, *ship(6))
