@@ -1,5 +1,7 @@
 """The picture a person looks at: outlines, names and marked zones."""
 
+from collections import Counter
+
 import cv2
 import numpy as np
 
@@ -26,6 +28,7 @@ def draw_overlay(result: Result, min_width: int = 640) -> Array:
 
     for target in result.targets:
         _outline(picture, target, zoom)
+    labelled: Counter[int | None] = Counter()  # the findings on one target get a line each
     for finding in result.findings:
         if finding.box is None:
             continue
@@ -33,7 +36,10 @@ def draw_overlay(result: Result, min_width: int = 640) -> Array:
         colour = _COLD if (finding.delta_k or 0) < 0 else _HOT
         cv2.rectangle(picture, (box.x - 2, box.y - 2), (box.x + box.w + 1, box.y + box.h + 1), colour, 2)
         size = "" if finding.delta_k is None else f" {finding.delta_k:+.0f} K"
-        _label(picture, finding.kind.replace("_", " ") + size, box.x, box.y + box.h + 17, colour)
+        labelled[finding.track] += 1
+        _label(
+            picture, finding.kind.replace("_", " ") + size, box.x, box.y + box.h + 17 * labelled[finding.track], colour
+        )
     if result.fault:
         _label(picture, "NO TARGETS MEASURED: the engine failed", 4, 16, _HOT)
     return picture

@@ -68,9 +68,9 @@ def test_the_engine_benchmark_times_the_chain_and_the_bare_engine(driver, tmp_pa
     assert float(re.search(r"([\d.]+) x the bare engine", capsys.readouterr().out)[1]) > 0
 
 
-def test_a_large_sensor_keeps_its_small_targets():
+def test_a_large_frame_is_not_shrunk_so_its_small_boats_stay_in_the_mask():
     scene = scaling.fleet((1280, 1024), 4, 12)
     with Pipeline() as pipeline:
-        boxes = [target.box for target in pipeline.process(scene.frame).targets]
+        mask = pipeline.process(scene.frame).mask
     assert len(scene.objects) == 4
-    assert all(thing.box.w <= 13 and any(map(thing.box.overlap, boxes)) for thing in scene.objects)
+    assert all(thing.box.w <= 13 and mask[thing.box.slices].any() for thing in scene.objects)

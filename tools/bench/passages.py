@@ -70,7 +70,7 @@ def run(vessels: int = 15, zones: int = 10, first_seed: int = _FIRST_SEED, model
         judged = np.mean([watched.judged for watched in normal.values()])
         heading = f"{vessels} normal vessels, {SECONDS:g} s each, judged in {judged:.1%} of frames"
         print(f"{heading}: {len(false)} temperature alerts", *false, sep="\n  ")
-    for title, from_s in {"That appear in view": _ZONE_FROM_S, "There from first sight": 0.0}.items():
+    for title, from_s in {"That appear in view": _ZONE_FROM_S, "There from first sight": 0.0}.items() if zones else ():
         outcomes = [zone_outcome(seed, model, from_s) for seed in _seeds(first_seed, zones, "Zones")]
         print(f"Zones of {ZONE_K:g} K over {ZONE_SECTIONS} %. {title}:")
         for name, some in (("hot", outcomes[first_seed % 2 :: 2]), ("cold", outcomes[1 - first_seed % 2 :: 2])):
