@@ -15,6 +15,6 @@ def test_only_what_the_machine_lacks_is_skipped_and_a_failure_is_reported(reques
     assert gpu_check.main(tmp_path / "result.json") == 1
 
     steps = json.loads((tmp_path / "result.json").read_text())["steps"]
-    assert [step["status"] for step in steps.values()] == ["passed", "passed", "failed"] + ["skipped"] * 4
+    assert [step["status"] for step in steps.values()] == ["passed", "passed", "failed"] + ["skipped"] * 5
     assert "TensorRT is not installed" in steps["whole chain"]["output"][0]
     assert all(folder in steps["tests"]["output"][0] for folder in ("refinement", "segmentation"))
