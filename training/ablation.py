@@ -17,7 +17,7 @@ from ..datasets.simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
 from ..datasets.simulator.chance import Chance
 from ..engines.cpu import CpuNetwork
 from ..runtime.preparation import prepare
-from ..runtime.refinement import refine_scores
+from ..runtime.refinement import refine_scores, unrefined
 from .batches import as_batch
 from .export import to_onnx
 from .learner import Learner
@@ -83,8 +83,8 @@ def _score(network: CpuNetwork, samples: list[Sample]) -> list[float]:
     for counts, truth in samples:
         image = prepare(counts)
         logits = network(image)
-        for confusion in (plain, refined):
-            confusion.add(truth, refine_scores(image, logits, logits=True, refine=confusion is refined)[0])
+        plain.add(truth, unrefined(logits, logits=True)[0])
+        refined.add(truth, refine_scores(image, logits, logits=True)[0])
     ious = list(plain.iou().values())
     return [100 * (iou or 0) for iou in (mean(ious), mean(refined.iou().values()), *ious[1:])]
 

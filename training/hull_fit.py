@@ -113,7 +113,11 @@ def _rows(reading: Reading, fold: int, rng: np.random.Generator) -> Iterator[_Ro
     for disturbance in ("none", "zone", "zone", "gap"):
         start = int(rng.integers(0, SECTIONS - 3))
         zone = Deviation(start, start + int(rng.integers(3, 16)), rng.normal(0, 8))
-        seen = {"none": reading, "zone": with_zone(reading, *zone[:3]), "gap": hide(reading, zone)}[disturbance]
+        seen = reading
+        if disturbance == "zone":
+            seen = with_zone(reading, zone.start, zone.end, zone.delta_k)
+        elif disturbance == "gap":
+            seen = hide(reading, zone)
         for spans, guard in _spans(suspects, 14 if seen is reading else 6, rng):
             reach = guard + SUSPECT_GUARD
             some = spans[(spans[:, 1] + reach <= zone.start) | (spans[:, 0] - reach >= zone.end) | (seen is reading)]

@@ -67,9 +67,13 @@ def as_video(counts: Array, chance: Chance) -> tuple[Array, Array]:
         bars[:size] = bars[-size:] = True
         video[hidden] = 0
     if chance(0.6):
-        _, packed = cv2.imencode(".jpg", video, (cv2.IMWRITE_JPEG_QUALITY, chance.count(25, 95)))
-        video = np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE))
+        video = through_jpeg(video, chance.count(25, 95))
     return video, hidden
+
+
+def through_jpeg(video: Array, quality: int) -> Array:
+    _, packed = cv2.imencode(".jpg", video, (cv2.IMWRITE_JPEG_QUALITY, quality))
+    return np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE))
 
 
 def _write_on_screen(video: Array, chance: Chance) -> None:

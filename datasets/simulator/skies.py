@@ -10,6 +10,7 @@ from ...runtime.arrays import Array, Floats, Labels
 from ...runtime.targets import Box
 from ..sample import IGNORE, Sample
 from .chance import Chance
+from .sensor import through_jpeg
 from .wisps import lone_clouds
 from .world import AIRCRAFT
 
@@ -52,8 +53,7 @@ def busy_sky(seed: int, picture: Array, cloudy: Array, cut_outs: Sequence[Floats
         else:
             image += peak * _speck(place, labels, noise, chance)
     video = np.clip(image + clouds, 0, 255).astype(np.uint8)
-    _, packed = cv2.imencode(".jpg", video, (cv2.IMWRITE_JPEG_QUALITY, chance.count(60, 98)))  # hides what was added
-    return Sample(np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)), labels)
+    return Sample(through_jpeg(video, chance.count(60, 98)), labels)  # compression hides what was added
 
 
 def _cloud_scraps(cloudy: Array, chance: Chance) -> Floats:

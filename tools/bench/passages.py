@@ -40,7 +40,7 @@ def watch(passage: Passage, model: Path | None) -> Watched:
     return Watched([alert for alert in raised if KINDS[alert.kind].subject == "temperature"], float(judged))
 
 
-def zone_outcome(seed: int, model: Path | None, from_s: float = _ZONE_FROM_S) -> tuple[str, float]:
+def zone_outcome(seed: int, model: Path | None, from_s: float) -> tuple[str, float]:
     """What became of a zone that appears at once, and the seconds until its alert's last byte on an idle line."""
     length = ZONE_SECTIONS / 100
     centre = np.random.default_rng(seed).uniform(length / 2, 1 - length / 2)
