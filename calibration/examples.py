@@ -28,8 +28,8 @@ class Answer(NamedTuple):
     """A network's view of a frame, without the padding."""
 
     mask: Labels
-    confidence: Labels  # 255 x the network's own probability of its class; 0 where it saw background
-    margin: Labels  # 255 x its lead over the runner-up
+    confidence: Labels  # as in Segmentation
+    margin: Labels  # 255 x the likeliest class's lead over the runner-up
 
 
 class Example(NamedTuple):

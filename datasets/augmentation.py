@@ -50,15 +50,17 @@ def _bend(image: Floats, labels: Labels, chance: Chance) -> tuple[Floats, Labels
 
 def _crop(image: Floats, labels: Labels, size_wh: tuple[int, int], chance: Chance) -> tuple[Floats, Labels]:
     """Scaled and slightly turned; mostly around a target, since most of a frame is background."""
-    zoom, size, whole = chance.scale(0.75, 1.6), np.array(size_wh), np.array(image.shape[::-1])
+    as_taken = chance(0.25)  # resampling changes the look of noise, and of the smallest targets
+    zoom, turn = (1, 0) if as_taken else (chance.scale(0.75, 1.6), chance.around(2) ** 3)
+    size, whole = np.array(size_wh), np.array(image.shape[::-1])
     targets = cv2.findNonZero(cv2.inRange(labels, np.array(1), np.array(IGNORE - 1)))
     centre = chance.rng.random(2) * whole
     if targets is not None and chance(0.7):
         centre = targets[chance.count(0, len(targets) - 1)].ravel() + chance.rng.uniform(-0.4, 0.4, 2) * size / zoom
     reach = np.minimum(size / zoom, whole) / 2
     centre = np.clip(centre, reach, whole - reach)
-    warp = cv2.getRotationMatrix2D(centre.tolist(), chance.around(2) ** 3, zoom)
-    warp[:, 2] += size / 2 - centre
+    warp = cv2.getRotationMatrix2D(centre.tolist(), turn, zoom)
+    warp[:, 2] += np.round(size / 2 - centre)
     return (
         np.asarray(cv2.warpAffine(image, warp, size_wh, borderMode=cv2.BORDER_REPLICATE)),
         np.asarray(cv2.warpAffine(labels, warp, size_wh, flags=cv2.INTER_NEAREST, borderValue=(IGNORE,))),

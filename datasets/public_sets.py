@@ -26,7 +26,7 @@ from .simulator.skies import busy_sky, cut_out
 
 VALIDATION_SCENES = ("cloudy-gate", "apron", "conifers", "high-sky")
 Boxes = list[tuple[str, float, float, float, float]]  # kind, x, y, width, height
-_COMPOSITES = 6000
+_COMPOSITES = 9000
 
 
 def halmstad_frames(data: Path, *, validation: bool, every: int) -> Iterator[tuple[str, str, Array, Boxes]]:
@@ -77,14 +77,14 @@ def write_training_set(data: Path, out: Path) -> None:
         chance = Chance(seed)
         shore, other = (chance.one_of(chance.one_of(list(land.values()))) for _ in range(2))
         write_sample(out / "ships-before-land", name, ships_before_land(seed, shore, other), CLASSES)
-        if index % 2:
+        if index % 3:
             write_sample(
                 out / "distant-aircraft",
                 name,
                 busy_sky(seed, shore, chance.one_of(land["cloudy-fence"]), aircraft),
                 CLASSES,
             )
-        elif index % 4:
+        else:
             write_sample(out / "ships-on-sea", name, ships_on_sea(seed, *chance.one_of(seas), shore), CLASSES)
     for index in range(100):
         scene_ = simulate_scene(FIRST_TRAINING_SEED - 1 - index, (384, 288), video=index % 2 == 0)

@@ -9,17 +9,17 @@ from ..engines.model_info import ModelInfo
 from .arrays import Labels
 from .targets import Box, Target
 
-# A hull is a large thing of many parts, some of which always look like land, so its score runs lower.
-_MIN_SCORE, _MIN_HULL_SCORE = 0.9, 0.8
-_FEWEST_PIXELS = 3
+_MIN_SCORE = 0.7
+_OWN_SHIP_SCORE = 0.9
+_FEWEST_PIXELS = 5  # fewer are more often an insect or a wisp of cloud
 _JOIN = np.ones((3, 3), np.uint8)  # parts up to two pixels apart, such as a mast and its hull, are one target
 
 
 def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, slack: float = 0) -> list[Target]:
     """One target per group of touching pixels, of the class that most of them have.
 
-    `confidence` is 255 × the network's own probability, and 0 where it saw background, so refinement moves a
-    target's outline but not its score. That is the mean over its surer half, since every outline is doubtful.
+    `confidence` is 255 × the probability of any target, and 0 where the network saw background, so refinement moves
+    a target's outline but not its score. That is the mean over its surer half, since every outline is doubtful.
     `slack` lowers the score that a target needs.
     """
     either = mask | confidence
@@ -39,11 +39,25 @@ def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, slack: float
             continue
         score = float(np.partition(sure, sure.size // 2)[sure.size // 2 :].mean()) / 255
         name = info.classes[int(np.bincount(mask[grown.slices][own]).argmax())]
-        if score + slack >= (_MIN_HULL_SCORE if name in info.hull_classes else _MIN_SCORE):
+        if score + slack >= _MIN_SCORE:
             tight = Box(*cv2.boundingRect(own.view(np.uint8)))
             box = Box(x + grown.x + tight.x, y + grown.y + tight.y, tight.w, tight.h)
             targets.append(Target(name, box, score, own[tight.slices], has_hull=name in info.hull_classes))
-    return targets
+    return _without_fragments(targets)
+
+
+def _without_fragments(targets: list[Target]) -> list[Target]:
+    """A doubtful piece of hull that lies mostly in or just beside a larger one's box is a part of that ship."""
+    whole: list[Target] = []
+    for piece in sorted(targets, key=lambda target: -target.box.w * target.box.h):
+        for index, ship in enumerate(whole if piece.has_hull and piece.score < _OWN_SHIP_SCORE else ()):
+            shared = ship.box.grown(ship.box.length // 10).overlap(piece.box)
+            if ship.class_name == piece.class_name and 2 * shared >= piece.box.w * piece.box.h:
+                whole[index] = ship.joined(piece)
+                break
+        else:
+            whole.append(piece)
+    return whole
 
 
 def paint_targets(targets: Iterable[Target], info: ModelInfo, shape: tuple[int, ...]) -> Labels:

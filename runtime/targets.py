@@ -1,7 +1,9 @@
 """What is seen in a frame, as it passes from segmentation through tracking to the temperature checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from .arrays import Floats, Mask
 from .frame import Frame
@@ -22,6 +24,9 @@ class Box(NamedTuple):
     @property
     def length(self) -> int:
         return max(self.w, self.h)
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.x - margin, self.y - margin, self.w + 2 * margin, self.h + 2 * margin)
 
     def union(self, other: "Box") -> "Box":
         x, y = min(self.x, other.x), min(self.y, other.y)
@@ -72,6 +77,13 @@ class Target:
     hull: Literal["normal", "anomalous", "not_judged"] = "not_judged"
     zones: tuple[Zone, ...] = ()
     profile: HullProfile | None = None
+
+    def joined(self, other: "Target") -> "Target":
+        box = self.box.union(other.box)
+        mask = np.zeros((box.h, box.w), np.bool_)
+        for piece in (self, other):
+            mask[piece.box._replace(x=piece.box.x - box.x, y=piece.box.y - box.y).slices] |= piece.mask
+        return replace(self, box=box, mask=mask, score=max(self.score, other.score))
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,13 @@ from .export import to_onnx
 from .learner import Learner
 from .networks import Design
 from .settings import TrainingSettings
+from .start import set_start
 
 _BATCH, _CROP_WH, _SCENE_WH = 8, (160, 128), (256, 192)
 _FIRST_HELD_OUT = 9000
-_GLOBAL_EDGE, _IERNET = TrainingSettings(start="scratch"), TrainingSettings(network="iernet")
-_MAIN = {"DeepLabV3+": TrainingSettings(network="deeplabv3+"), "Global-edge": _GLOBAL_EDGE, "IERNet": _IERNET}
+_GLOBAL_EDGE = TrainingSettings(start="imagenet")
+_IERNET, _DEEPLAB = (replace(_GLOBAL_EDGE, network=network) for network in ("iernet", "deeplabv3+"))
+_MAIN = {"DeepLabV3+": _DEEPLAB, "Global-edge": _GLOBAL_EDGE, "IERNet": _IERNET}
 _ABLATED = {
     "Global-edge without local contrast": replace(_GLOBAL_EDGE, without=("contrast",)),
     "Global-edge without DGAP": replace(_GLOBAL_EDGE, without=("dgap",)),
@@ -75,7 +77,9 @@ def _samples(first_seed: int, count: int, video: bool = False) -> list[Sample]:
 
 
 def _learner(settings: TrainingSettings) -> Learner:
-    return Learner(Design.of(settings, CLASSES), settings, torch.device("cpu"))
+    learner = Learner(Design.of(settings, CLASSES), settings, torch.device("cpu"))
+    set_start(learner.network, learner.design, learner.start)
+    return learner
 
 
 def _score(network: CpuNetwork, samples: list[Sample]) -> list[float]:
@@ -97,7 +101,7 @@ def _multiply_adds(network: torch.nn.Module) -> float:
 
 def feedback_share(steps: int) -> float:
     """Of a training step. Two learners take turns on batches of the size that `train` mostly uses."""
-    learners = [_learner(replace(_GLOBAL_EDGE, without=parts)) for parts in ((), ("feedback",))]
+    learners = [_learner(TrainingSettings(without=parts)) for parts in ((), ("feedback",))]
     samples, chance, seconds = _samples(_FIRST_HELD_OUT, 4 * steps), Chance(0), np.zeros((steps, 2))
     for step, turn in np.ndindex(seconds.shape):
         batch = as_batch(augment(chance.one_of(samples), _SCENE_WH, chance) for _ in range(_BATCH))

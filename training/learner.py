@@ -11,7 +11,10 @@ from .settings import TrainingSettings
 from .start import choose_start
 
 _FEEDBACK_WEIGHT = 1.0
+# The peak rate, and the encoder's share of it: a faster encoder forgets the photographs, and fits even our data worse.
+_RATES, _FINE_TUNING_RATE = {"scratch": (8e-3, 1.0), "imagenet": (6e-3, 0.03)}, (3e-3, 0.1)
 _SETTLING_SHARE = 0.1  # the last steps run on frozen batch statistics, as the exported model will
+_SETTLED_AFTER_STEPS = 12_000  # or sooner in a long run: the statistics of so few frames are mostly noise
 
 
 class Learner:
@@ -20,15 +23,20 @@ class Learner:
         self.loss = settings.loss or ("edge-dice" if design.network == "iernet" else "ce-dice")
         self.feedback = _FEEDBACK_WEIGHT * (design.network == "global-edge" and "feedback" not in settings.without)
         self.start = choose_start(settings.start, design)
-        self.peak_rate = {"scratch": 8e-3, "imagenet": 5e-4}.get(self.start, 3e-3)
+        self.peak_rate, encoder_share = _RATES.get(self.start, _FINE_TUNING_RATE)
         torch.manual_seed(settings.seed)
         self.network = design.build().to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimiser = Optimiser(self.network)
+        self.optimiser = Optimiser(self.network, encoder_share)
         self.shared: nn.Module = self.network  # wrapped, when several processes train it
 
     def learn(self, image: torch.Tensor, labels: torch.Tensor) -> float:
         done = self.step / self.settings.steps
-        self.network.train(done < 1 - _SETTLING_SHARE)
+        self.network.train()
+        if done >= 1 - _SETTLING_SHARE or self.step >= _SETTLED_AFTER_STEPS:
+            for layer in self.network.modules():
+                if isinstance(layer, nn.BatchNorm2d):
+                    layer.eval()
+        torch.manual_seed(hash((self.settings.seed, self.step)))  # so that a resumed run draws what it would have
         # bfloat16 has float32's range, so mixed precision needs no loss scaling.
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
             logits = self.shared(image)

@@ -47,12 +47,12 @@ def train(folder: Path, out: Path, settings: TrainingSettings) -> dict[str, floa
         run = _Run(design, settings, out, device, frames=[entry.name for entry in labelled.entries])
         for entry in tqdm(labelled.entries, "Checking labels", disable=bool(rank) or None, leave=False):
             entry.load()
-        log.info("%d frames to train on and %d to validate on, on %s.", len(training), len(validation), device)
-        numbers = range(run.step * processes + rank, settings.steps * processes, processes)
+        if not rank:
+            log.info("%d frames to train on and %d to validate on, on %s.", len(training), len(validation), device)
         loader = DataLoader(
-            Batches(training, design.classes, settings.simulated, settings.seed),
+            Batches(training, design.classes, settings.simulated, settings.seed * processes + rank),
             batch_size=None,
-            sampler=numbers,
+            sampler=range(run.step, settings.steps),
             num_workers=min(8, os.cpu_count() or 1) if device.type == "cuda" else 0,
         )
         saved_at = time.monotonic()

@@ -26,7 +26,7 @@ def segmentation_loss(name: LossName, logits: Tensor, labels: Tensor, image: Ten
     elif name == "ce":
         loss = surprise.mean()
     else:
-        weights = _small_target_weights(labels) * known
+        weights = _small_target_weights(labels, log_probabilities[:, 0].detach() < -0.7) * known
         if name == "edge-dice":
             # Equation 8 counts outlines only, which would leave the inside and the sea free: they keep a floor.
             weights = weights * (1 + 4 * _edges(truth).amax(1, keepdim=True))
@@ -54,11 +54,14 @@ def _dice(probabilities: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
     return 1 - ((2 * (claimed * truth).sum(over) + 50) / (total + 50)).mean()
 
 
-def _small_target_weights(labels: Tensor) -> Tensor:
-    """Above 1 on and around a small target, so that ten pixels of drone are not lost beside ten thousand of ship."""
+def _small_target_weights(labels: Tensor, claimed: Tensor) -> Tensor:
+    """Above 1 on and around a small target, so that ten pixels of drone are not lost beside ten thousand of ship.
+
+    A small false target counts as much as a true one.
+    """
     weights = []
-    for picture in labels.cpu().numpy():
-        around = cv2.dilate(((picture > 0) & (picture != IGNORE)).view(np.uint8), np.ones((5, 5), np.uint8))
+    for targets in (((labels > 0) | claimed) & (labels != IGNORE)).cpu().numpy():
+        around = cv2.dilate(targets.view(np.uint8), np.ones((5, 5), np.uint8))
         _, parts, stats, _ = cv2.connectedComponentsWithStats(around)
         by_part = np.sqrt(np.maximum(_SMALL_TARGET_PX / np.maximum(stats[:, cv2.CC_STAT_AREA], 1), 1), dtype=np.float32)
         by_part[0] = 1

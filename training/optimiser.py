@@ -3,11 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from .networks.encoders import is_pretrained
+
 
 class Optimiser:
     """torch's own Muon takes neither convolution weights nor float32, which a CPU needs."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, pretrained_share: float = 1.0) -> None:
+        self.pretrained_share = pretrained_share  # of the rate
         self.parameters = dict(network.named_parameters())
         self.state = {f"{kind}/{name}": torch.zeros_like(p) for name, p in self.parameters.items() for kind in "mv"}
 
@@ -25,7 +28,8 @@ class Optimiser:
             else:
                 variance.lerp_(weight.grad.square(), 0.01)
                 step = momentum / (1 - 0.9**number) / ((variance / (1 - 0.99**number)).sqrt() + 1e-8)
-            weight.mul_(1 - rate * 0.03 * (weight.ndim > 1)).sub_(step, alpha=rate)
+            own_rate = rate * (self.pretrained_share if is_pretrained(name) else 1)
+            weight.mul_(1 - own_rate * 0.03 * (weight.ndim > 1)).sub_(step, alpha=own_rate)
             weight.grad = None
 
 

@@ -6,12 +6,20 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..engines.errors import InputError, ThermwatchError
 from .checkpoint import BUNDLED_WEIGHTS, load_network
 from .networks import Design
+from .networks.encoders import is_pretrained
 
-_IMAGENET = {"resnet50": "timm/resnet50.a1_in1k", "resnet101": "timm/resnet101.a1_in1k"}
+_IMAGENET = {
+    "edge": "timm/mobilenetv4_conv_small.e2400_r224_in1k",
+    "resnet50": "timm/resnet50.a1_in1k",
+    "resnet101": "timm/resnet101.a1_in1k",
+}
+_SPREADS_UNDER_CEILING = 8
+_PICTURE_GAIN = 3.0  # a prepared frame varies about a third as much as a normalised photograph
 
 
 def choose_start(asked: str | None, design: Design) -> str:
@@ -49,23 +57,56 @@ def _from_checkpoint(network: nn.Module, design: Design, path: Path) -> None:
 def _from_imagenet(network: nn.Module, design: Design) -> None:
     from huggingface_hub import hf_hub_download
 
-    if design.size not in _IMAGENET:
-        raise InputError("ImageNet weights exist for --size resnet50 and resnet101 only.")
     try:
         published = load_file(hf_hub_download(_IMAGENET[design.size], "model.safetensors"))
     except Exception as error:  # the hub's errors share no base class
         raise ThermwatchError(f"{_IMAGENET[design.size]} could not be fetched from huggingface.co: {error}") from error
+    _for_grey(published, narrow=design.size == "edge")
+    rename = _mobilenet_name if design.size == "edge" else _resnet_name
     for name, weight in network.state_dict().items():
-        if inner := re.fullmatch(r"(?:edge_)?encoder\.(.*)", name):
-            weight.copy_(_fitted(published[_published_name(inner[1])], weight))
+        if is_pretrained(name):
+            start = published[rename(name.split("encoder.", 1)[1])]
+            weight.copy_(start if start.shape == weight.shape else _first_input_only(start, weight.shape[1]))
+    _fit_under_ceilings(network)
 
 
-def _published_name(name: str) -> str:
+def _mobilenet_name(name: str) -> str:
+    name = name.replace("stem.0", "conv_stem").replace("stem.1", "bn1").replace(".blocks", "")
+    name = re.sub(r"([a-z])\.([01])\.(\w+)$", lambda m: f"{m[1]}.{('conv', 'bn')[int(m[2])]}.{m[3]}", name)
+    name = re.sub(r"(\d)\.([01])\.(\w+)$", lambda m: f"{m[1]}.{('conv', 'bn1')[int(m[2])]}.{m[3]}", name)
+    return name.replace("stages", "blocks")
+
+
+def _resnet_name(name: str) -> str:
     name = re.sub(r"^stem\.0\.", "units.0.", name)
     name = re.sub(r"units\.(\d)\.([01])", lambda m: f"{('conv', 'bn')[int(m[2])]}{int(m[1]) + 1}", name)
     return re.sub(r"^stages\.(\d)", lambda m: f"layer{int(m[1]) + 1}", name).replace("shortcut", "downsample")
 
 
-def _fitted(published: Tensor, weight: Tensor) -> Tensor:
-    """The stem's three colours are summed and shared among our input channels."""
-    return published if published.shape == weight.shape else published.sum(1, keepdim=True) / weight.shape[1]
+def _for_grey(published: dict[str, Tensor], narrow: bool) -> None:
+    """Sum the stem's three colours. A `narrow` stem keeps the half of its filters that respond most to grey."""
+    stem = "conv_stem.weight" if narrow else "conv1.weight"
+    published[stem] = published[stem].sum(1, keepdim=True) * _PICTURE_GAIN
+    if narrow:
+        gains = published["bn1.weight"].abs() / published["bn1.running_var"].sqrt()
+        kept = (published[stem].flatten(1).norm(dim=1) * gains).topk(len(gains) // 2).indices
+        for name in (stem, "bn1.weight", "bn1.bias", "bn1.running_mean", "bn1.running_var"):
+            published[name] = published[name][kept]
+        published["blocks.0.0.conv.weight"] = published["blocks.0.0.conv.weight"][:, kept]
+
+
+def _first_input_only(stem: Tensor, inputs: int) -> Tensor:
+    """The first input is the picture. The others, such as local contrast, start unheard."""
+    return functional.pad(stem, (0, 0, 0, 0, 0, inputs - 1))
+
+
+@torch.no_grad()
+def _fit_under_ceilings(network: nn.Module) -> None:
+    """The published network has no ReLU6. Scale each channel to fit under it, and undo that in the next convolution."""
+    layers = [layer for layer in network.modules() if not list(layer.children())]
+    for norm, ceiling, conv in zip(layers, layers[1:], layers[2:], strict=False):
+        if isinstance(norm, nn.BatchNorm2d) and isinstance(ceiling, nn.ReLU6) and isinstance(conv, nn.Conv2d):
+            excess = ((norm.bias + _SPREADS_UNDER_CEILING * norm.weight.abs()) / 6).clamp(min=0.5)
+            norm.weight.div_(excess)
+            norm.bias.div_(excess)
+            conv.weight.mul_(excess.view(conv.groups, -1, 1, 1))

@@ -48,6 +48,8 @@ def random_shore(chance: Chance, weather: Weather, camera: Camera, distance_m: f
         if chance(0.4):
             roof = (tall, tall + min(tall, wide) * 0.3)
             shore.block((x, x + wide), (y, y + wide), roof, _stone(chance, pixel_m, PLAIN), chance.between(0.2, 0.9))
+    for _ in range(chance.count(1, 4) if chance(0.35) else 0):
+        _hall(shore, chance, chance.between(left, right), bank_m, tallest_m * chance.between(0.2, 0.7), pixel_m)
     for _ in range(chance.count(1, 6) if chance(0.35) else 0):
         _pylon(shore, chance, chance.between(left, right), tallest_m * chance.between(0.5, 1.6), pixel_m)
     for _ in range(chance.count(2, 14) if chance(0.35) else 0):  # lamps, vents and cars
@@ -70,6 +72,17 @@ def _ridge(shore: Body, chance: Chance, left: float, right: float, y: float, tal
     ]
     for first, second in pairwise(sections):
         shore.loft(first, second, surface)
+
+
+def _hall(shore: Body, chance: Chance, x: float, z: float, tall: float, pixel_m: float) -> None:
+    """A long, stepped building on the quay, which has a ship's proportions."""
+    wide, storeys = tall * chance.scale(1.5, 7), chance.count(1, 4)
+    for _ in range(storeys):
+        surface = _stone(chance, pixel_m, WINDOWS, WINDOWS, PLAIN, RIBS)._replace(
+            pattern_m=tall * chance.scale(0.1, 0.6)
+        )
+        shore.block((x, x + wide), (0, tall), (z, z + tall / storeys), surface)
+        x, z, wide = x + wide * chance.between(0, 0.3), z + tall / storeys, wide * chance.between(0.3, 0.7)
 
 
 def _tree(shore: Body, chance: Chance, x: float, y: float, tall: float, pixel_m: float) -> None:
@@ -139,6 +152,14 @@ def own_rail(chance: Chance, weather: Weather, camera: Camera) -> Body:
         return right, away, up
 
     surface, left, right = Surface(chance.between(-2, 7)), chance.between(0.7, 1.1), chance.between(0.7, 1.1)
+    if chance(0.4):  # the bow, with its anchor and cleats
+        x, y, half = chance.between(0.1, 0.9), chance.between(0.72, 0.95), chance.between(0.15, 0.7)
+        deck = [at(x - 0.01, y), at(x + 0.01, y), at(x + half, 1.1), at(x - half, 1.1)]
+        rail.loft(deck, [(1.1 * a, 1.1 * b, 1.1 * c) for a, b, c in deck], surface)
+        for _ in range(chance.count(0, 8)):
+            ends = (at(x + chance.around(0.07), y + chance.around(0.09)) for _ in range(2))
+            rail.beam(next(ends), next(ends), thick * chance.scale(0.3, 1.5), Surface(chance.between(-5, 7)))
+        return rail
     rail.beam(at(-0.1, left), at(1.1, right), thick * chance.one_of((1, 1, 4)), surface)
     for _ in range(chance.count(0, 5)):
         x = chance.between(0, 1)

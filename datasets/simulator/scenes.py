@@ -28,7 +28,7 @@ def simulate_scene(
     if chance(0.4):  # rivers and harbours
         weather = weather._replace(wave_slope=chance.scale(0.002, 0.02), foam_level=9.0)
     camera, bodies = (_sky_view if chance(0.2) else _sea_view)(chance, weather, size_wh)
-    if chance(0.07):
+    if chance(0.1):
         bodies.append(own_rail(chance, weather, camera))
     tiles = None if texture is None else tiles_with_grain_of(texture, Chance(seed, 6))
     kelvin, labels, objects = render(bodies, camera, weather, tiles=tiles)
@@ -92,6 +92,8 @@ def launch(vessel: Body, chance: Chance, position: Point) -> None:
     vessel.position, vessel.roll = position, chance.around(0.04)
     vessel.yaw = chance.around(math.pi) if chance(0.6) else chance.one_of((0, math.pi)) + chance.around(0.4)
     vessel.weathering_k = chance.scale(0.2, 1.8)
+    if chance(0.4):  # gelcoat and fresh paint show no blotches
+        vessel.weathering_k, vessel.grain_k = chance.scale(0.02, 0.3), vessel.grain_k * chance.between(0, 0.2)
     if vessel.hull_k is not None and chance(0.5):  # paint, sun and frost set hulls far apart, colder than the sea too
         shift_k = chance.between(-5, 7)
         vessel.hull_k = vessel.hull_k + shift_k

@@ -49,6 +49,8 @@ def as_video(counts: Array, chance: Chance) -> tuple[Array, Array]:
     )
     span = max(high - low, chance.scale(40, 400))
     image = np.clip((image - (low + high) / 2) / span + 0.5, -0.3, 1.5)
+    if chance(0.35):
+        image = _equalised(image, chance)
     if chance(0.45):  # detail enhancement, with its halos
         coarse = cv2.blur(image, (chance.count(3, 41),) * 2)
         image += chance.between(0.3, 1.5) * (image - coarse)
@@ -69,6 +71,13 @@ def as_video(counts: Array, chance: Chance) -> tuple[Array, Array]:
     if chance(0.6):
         video = through_jpeg(video, chance.count(25, 95))
     return video, hidden
+
+
+def _equalised(image: Floats, chance: Chance) -> Floats:
+    """Plateau equalisation, the usual default: sea and sky take most grey levels, and leave few to what is warm."""
+    shares, edges = np.histogram(image[::4, ::4], 256)
+    shares = np.minimum(shares / shares.mean(), chance.scale(2, 20)) + chance.scale(0.03, 0.5)
+    return np.asarray(np.interp(image, edges, np.r_[0, shares.cumsum() / shares.sum()]), np.float32)
 
 
 def through_jpeg(video: Array, quality: int) -> Array:

@@ -11,7 +11,7 @@ from ...runtime.targets import Box
 from ..sample import IGNORE, Sample
 from .chance import Chance
 from .sensor import through_jpeg
-from .wisps import lone_clouds
+from .wisps import cloud_field, lone_clouds
 from .world import AIRCRAFT
 
 _NEAR = np.ones((9, 9), np.uint8)
@@ -30,30 +30,63 @@ def busy_sky(seed: int, picture: Array, cloudy: Array, cut_outs: Sequence[Floats
     chance = Chance(seed, 5)
     image, labels, noise = picture.astype(np.float32), np.zeros_like(picture), 0.0
     clouds = np.zeros_like(image)
-    if chance(0.2):  # automatic gain stretches an empty sky until it is all noise
-        noise, shape = chance.scale(20, 85), picture.shape
-        picture = cv2.resize(picture[: len(picture) // 3], shape[::-1])
-        white = cv2.GaussianBlur(chance.rng.standard_normal(shape, np.float32), (0, 0), chance.between(0.1, 0.5))
-        stripes = np.add.outer(*(chance.rng.normal(0, chance.between(0.1, 0.5), side) for side in shape))
-        image = picture + noise * (white / white.std() + stripes).astype(np.float32) + chance.between(0, 30)
+    if chance(0.2):
+        noise, picture = chance.scale(25, 90), cv2.resize(picture[: len(picture) // 3], picture.shape[::-1])
+        image[:] = picture + noise * _sensor_noise(picture.shape, chance) + chance.between(0, 50)
     else:
-        for _ in range(2):
-            clouds += _cloud_scraps(cloudy, chance) * chance.scale(40, 900)
-        clouds += (
-            lone_clouds(picture.shape, 0.7 * len(picture), chance, widest_px=22) * chance.scale(80, 900) * chance(0.4)
-        )
-    brightest = cv2.dilate(picture, _NEAR)
-    free = (brightest < 215) & (brightest - cv2.erode(picture, _NEAR) < 90) & (cv2.dilate(clouds, _NEAR) < 5)
+        clouds = _clouds(picture, cloudy, chance)
+        halo = chance.between(0, 0.8)  # of the camera's detail enhancement
+        image -= halo * cv2.blur(clouds.clip(0, 200), (chance.count(15, 61),) * 2)
+    behind = np.clip(picture + clouds, 0, 255).astype(np.uint8)
+    brightest = cv2.dilate(behind, _NEAR)
+    calm = cv2.morphologyEx(clouds, cv2.MORPH_GRADIENT, _NEAR) < 5 + 0.7 * cv2.erode(clouds, _NEAR)  # sky, or a bank
+    free = (brightest < 215) & (brightest - cv2.erode(behind, _NEAR) < 90) & calm
     places = np.argwhere(free[: int(0.75 * len(picture))])
-    busy = cv2.blur(cv2.absdiff(brightest, picture), (31, 31))[tuple(places.T)] + 1.0
+    busy = cv2.blur(cv2.absdiff(brightest, behind), (31, 31))[tuple(places.T)] + 1.0
     for place in chance.rng.choice(places, chance.count(1, 4), p=busy / busy.sum()) if len(places) else ():
-        peak = chance.scale(35, 300) + 1.7 * noise + float(brightest[tuple(place)] - picture[tuple(place)])
-        if chance(0.5):
+        peak = chance.scale(22, 300) + 1.2 * noise + float(brightest[tuple(place)] - behind[tuple(place)])
+        if chance(0.2 if noise else 0.4):
             image += max(peak, 110) * _real_aircraft(chance.one_of(cut_outs), place, labels, chance)
         else:
             image += peak * _speck(place, labels, noise, chance)
     video = np.clip(image + clouds, 0, 255).astype(np.uint8)
     return Sample(through_jpeg(video, chance.count(60, 98)), labels)  # compression hides what was added
+
+
+def _sensor_noise(shape: tuple[int, ...], chance: Chance) -> Floats:
+    """What automatic gain makes of an empty sky: sharpened grain, stripes and shading, of about unit variance."""
+    white = chance.rng.standard_normal(shape, np.float32)
+    white = white - chance.between(-0.5, 0.9) * cv2.blur(white, (3, 3))
+    stripes = np.add.outer(*(chance.rng.normal(0, chance.between(0.1, 0.6), side) for side in shape))
+    bands = chance.rng.normal(0, chance.between(0, 0.4), (chance.count(1, 3), chance.count(4, 40)))
+    return np.asarray(white / white.std() + stripes + cv2.resize(bands, shape[::-1]), np.float32)
+
+
+def _clouds(picture: Array, cloudy: Array, chance: Chance) -> Array:
+    """The grey levels that clouds add: scraps anywhere, and at times a whole layer down to the skyline."""
+    lone = lone_clouds(picture.shape, 0.7 * len(picture), chance, widest_px=22)
+    lone = np.asarray(cv2.GaussianBlur(lone, (0, 0), chance.between(0.8, 1.6)))  # sharp, they would be drones
+    if chance(0.25):  # with no others about to give them away
+        return lone * chance.scale(150, 700)
+    clouds: Array = _cloud_scraps(cloudy, chance) * chance.scale(40, 550) + lone * chance.scale(80, 700) * chance(0.4)
+    if chance(0.2):
+        return clouds
+    land = cv2.blur(picture, (3, 3)) > np.median(picture[:20]) + 50
+    skyline = int(np.argmax(np.r_[land.mean(1) > 0.5, True]))
+    sky = ~land & (np.arange(len(land)) < skyline)[:, None]
+    layer = cloud_field(picture.shape, skyline, chance) if chance(0.6) else _distant(cloudy, skyline, chance)
+    return np.asarray(clouds + layer * sky * chance.scale(90, 450), np.float32)
+
+
+def _distant(cloudy: Array, horizon_row: float, chance: Chance) -> Floats:
+    """A real sky as it would look from much further off, from 0 to 1."""
+    (height, width), zoom = cloudy.shape, chance.scale(0.2, 0.7)
+    sky: Array = cloudy[: height * 55 // 100].astype(np.float32)
+    sky = cv2.resize(sky, None, fx=zoom, fy=zoom * chance.scale(0.4, 1), interpolation=cv2.INTER_AREA)
+    sky = np.pad(sky - cv2.blur(sky, (31, 31)), ((0, height), (0, 2 * width)), "symmetric")
+    sky = sky[:height, chance.count(0, width) :][:, :width]
+    fading = np.abs(np.arange(height) - horizon_row)[:, None] / chance.scale(30, 200)
+    return np.asarray(np.clip(sky / (3 * sky.std() + 1) - chance.between(0, 0.3) - 0.5 * fading, 0, 1), np.float32)
 
 
 def _cloud_scraps(cloudy: Array, chance: Chance) -> Floats:
@@ -90,10 +123,10 @@ def _speck(place: Array, labels: Labels, noise: float, chance: Chance) -> Array:
     """An aircraft too far away to have a shape, at times with an exhaust trail."""
     rows, columns = np.ogrid[: labels.shape[0], : labels.shape[1]]
     x, y = columns - place[1] - chance.around(0.5), rows - place[0] - chance.around(0.5)
-    tall = chance.scale(1, 2) + noise / 60
+    tall = chance.scale(0.6, 1.8) + noise / 60
     added: Array = np.exp(-((x / (tall * chance.scale(1, 1.6))) ** 2) - (y / tall) ** 2)
-    labels[added > 0.3] = AIRCRAFT
-    if chance(0.4 if noise else 0.05):
+    labels[(added > 0.3) | (np.hypot(x, y) < 1.4)] = AIRCRAFT
+    if chance(0.6 if noise else 0.05):
         turn = chance.around(math.pi)
         behind, aside = x * math.cos(turn) + y * math.sin(turn), y * math.cos(turn) - x * math.sin(turn)
         added += chance.between(0.3, 0.7) * (behind > 0) * np.exp(-np.abs(behind) / chance.scale(8, 70) - aside**2)

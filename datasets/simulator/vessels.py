@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from .chance import Chance
 from .heat import hull_profile_k
 from .world import MOTTLED, PLAIN, RIBS, SHIP, WINDOWS, Body, Point, Span, Weather
@@ -168,4 +170,8 @@ def random_vessel(chance: Chance, weather: Weather, kind: str | None = None, wor
         yard.markings()
         body.grain_k = yard.contrast_k * chance.scale(0.1, 0.9)
         body.lapse_k = yard.contrast_k * chance.between(-1, 2)
+        if chance(0.15):  # moored, with the engine off: no warmer than the shore
+            body.temperature_k, body.wake_k = weather.air_k + chance.between(-1, 2.5), 0.0
+            body.hull_k = np.full_like(hull_k, body.temperature_k + chance.around(1))
+            body.surfaces = [skin._replace(offset_k=min(skin.offset_k, 2)) for skin in body.surfaces]
     return body

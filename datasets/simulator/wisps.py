@@ -1,5 +1,6 @@
-"""Small, lone clouds, which look more like a distant aircraft than anything else in the sky does."""
+"""Small clouds, which look more like a distant aircraft than anything else in the sky does."""
 
+import cv2
 import numpy as np
 
 from ...runtime.arrays import Floats
@@ -23,3 +24,23 @@ def lone_clouds(shape: tuple[int, ...], lowest_row: float, chance: Chance, wides
         density = np.exp(-((x / wide * lean) ** 2) - (y / tall * np.where(y > 0, 2, 1)) ** 2) * (1 + 1.5 * lumps)
         part += chance.scale(0.15, 1) * np.clip((density - 0.25) / chance.scale(0.3, 1), 0, 1)
     return opacity
+
+
+def cloud_field(shape: tuple[int, ...], horizon_row: float, chance: Chance) -> Floats:
+    """The brightness, from 0 to 1, of a layer of cumulus. Towards the horizon they shrink, flatten and crowd."""
+    rows, columns = np.indices(shape, np.float32)
+    above = np.abs(horizon_row - rows)
+    nearness = 1 + above / chance.scale(25, 200)
+    tall = chance.scale(0.35, 1.2)
+    u = (columns - shape[1] / 2) / (tall * chance.between(2, 6) * np.sqrt(nearness)) + chance.between(0, 256)
+    v = above / (tall * np.sqrt(nearness)) + chance.between(0, 256)
+
+    def noise(kind: int, across: Floats, down: Floats) -> Floats:
+        return np.asarray(cv2.remap(noise_tiles()[kind], across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP))
+
+    density = noise(FRACTAL, u, v) + chance.between(0.2, 0.7) * noise(SMOOTH, u, v)
+    density += chance.between(0.05, 0.3) * noise(FRACTAL, 0.7 * rows, 0.7 * columns)
+    density -= chance.between(-0.6, 1.2) + chance.between(0.8, 2.2) * (1 - np.exp(-above / chance.scale(12, 80)))
+    opacity = 1 - np.exp(-np.maximum(density, 0) / chance.scale(0.1, 0.8))
+    shade = np.exp(0.35 * noise(FRACTAL, 0.4 * v, 0.4 * u) - 0.5).clip(0, 1)
+    return np.asarray(cv2.GaussianBlur(opacity * shade, (0, 0), chance.between(0.4, 0.9)))

@@ -46,8 +46,8 @@ def refine_scores(
 ) -> tuple[Labels, Labels]:
     """The network's output (C, H, W) -> the mask and the confidence.
 
-    The confidence is 255 x the probability of the network's own class, and 0 where that is the background. Refinement
-    leaves it alone, so that moving a target's outline does not change its score.
+    The confidence is 255 x the probability of any target, so that doubt between two classes does not hide one, and 0
+    where the network saw background. Refinement leaves it alone: moving an outline does not change a score.
     """
     grid = _grid(image, scores, settings)
     with _explaining(scores):

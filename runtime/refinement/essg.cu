@@ -114,7 +114,7 @@ extern "C" __global__ void classify(const Job job) {
     Scores scores(job, x, y);
     if (!scores.finite) *job.fault = 1;
     job.mask[y * job.width + x] = scores.label;
-    job.confidence[y * job.width + x] = scores.label ? to_level(scores.probability(job, scores.label), 255, 255) : 0;
+    job.confidence[y * job.width + x] = scores.label ? to_level(1 - scores.probability(job, 0), 255, 255) : 0;
     if (scores.label) job.flags[cell_at(job, x, y)] = 1;
 }
 

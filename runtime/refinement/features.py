@@ -16,7 +16,7 @@ class ScoresOutOfRangeError(Exception):
 
 
 def classify(scores: Floats, logits: bool, grid: Grid) -> tuple[Labels, Labels, Labels]:
-    """The network's own mask, 255 x the probability of its target pixels, and a flag for each cell with a target."""
+    """The network's own mask, its confidence (see `refine_scores`), and a flag for each cell with a target."""
     mask, confidence = (np.zeros((grid.height, grid.width), uint8) for _ in range(2))
     flags = np.zeros((grid.rows, grid.columns), uint8)
     _classify(*flattened(scores), logits, *_scratch(grid), mask, confidence, flags)
@@ -116,16 +116,16 @@ def _classify(
             continue
 
         span, labels, sure, best = scores[y * pitch + left :], mask[y, left:right], confidence[y, left:], lines[2]
-        chances, step = _probabilities(span, plane, logits, len(labels), lines, spare)
+        chances, _ = _probabilities(span, plane, logits, len(labels), lines, spare)
         for i in range(len(labels)):
             best[i] = span[i]
         for c in range(1, classes):
-            row, chance = span[c * plane :], chances[c * step :]
+            row = span[c * plane :]
             for i in range(len(labels)):
-                wins = -int32(row[i] > best[i])
-                labels[i] ^= (labels[i] ^ c) & wins
-                sure[i] ^= (sure[i] ^ _level(chance[i], 255, 255)) & wins
+                labels[i] ^= (labels[i] ^ c) & -int32(row[i] > best[i])
                 best[i] = max(best[i], row[i])
+        for i in range(len(labels)):
+            sure[i] = _level(float32(1) - chances[i], 255, 255) & -int32(labels[i] > 0)
         cells, x = flags[y * len(flags) // height], int(np.int64(left))
         while x < right:
             if mask[y, x]:

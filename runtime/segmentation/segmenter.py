@@ -12,7 +12,7 @@ from ..preparation import pad_to_multiple
 
 class Segmentation(NamedTuple):
     mask: Labels  # (H, W)
-    confidence: Labels  # 255 x the network's own probability of its class; 0 where it saw background
+    confidence: Labels  # 255 x the probability of any target; 0 where the network saw background
     stage_ms: dict[str, float]
 
 

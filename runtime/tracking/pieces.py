@@ -1,7 +1,5 @@
 """Mending a hull that the network has cut in two, as it may at a zone as cold as the water."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..targets import Box, Target
@@ -9,14 +7,6 @@ from .outline import level, middle_value
 
 _MAX_GAP = 0.2  # of the whole length
 _MIN_LENGTH_PX = 40
-
-
-def join(first: Target, second: Target) -> Target:
-    box = first.box.union(second.box)
-    mask = np.zeros((box.h, box.w), np.bool_)
-    for piece in (first, second):
-        mask[piece.box._replace(x=piece.box.x - box.x, y=piece.box.y - box.y).slices] |= piece.mask
-    return replace(first, box=box, mask=mask, score=max(first.score, second.score))
 
 
 def are_near(first: Box, second: Box) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import Array
 from ..frame import Frame
 from ..targets import Box, Target
-from .pieces import are_near, is_cut, join
+from .pieces import are_near, is_cut
 
 _ESTABLISHED_HITS = 3
 _COAST_S = 3.0  # an established track outlives a gap this long
@@ -150,7 +150,7 @@ class Tracker:
                 was_one = main and 1.03 * other.box.length < length < 1.03 * main.whole_px
                 if own and own is not main and not (main and was_one and own.born_s > main.born_s):
                     continue
-                joined = join(other, piece)
+                joined = other.joined(piece)
                 if was_one or is_cut(joined):
                     whole[index] = joined
                     mended.add(index)

@@ -20,8 +20,8 @@ def test_a_detached_mast_and_a_mislabelled_funnel_belong_to_the_ship():
 
 def test_small_targets_in_opposite_corners_keep_their_own_pixels():
     mask = np.zeros((513, 641), np.uint8)
-    mask[:3, :3], mask[-2:, -2:] = 2, 1
-    assert {(t.class_name, t.box) for t in targets_in(mask)} == {("aircraft", (0, 0, 3, 3)), ("ship", (639, 511, 2, 2))}
+    mask[:3, :3], mask[-2:, -3:] = 2, 1
+    assert {(t.class_name, t.box) for t in targets_in(mask)} == {("aircraft", (0, 0, 3, 3)), ("ship", (638, 511, 3, 2))}
 
 
 def test_doubtful_patches_and_single_pixels_are_not_targets():
@@ -39,3 +39,12 @@ def test_pixels_that_refinement_added_widen_the_box_but_leave_the_score():
     mask[5:15, 5:15], confidence[8:11, 8:11] = 1, 255
     (ship,) = find_targets(mask, confidence, INFO)
     assert (ship.box, ship.score) == ((5, 5, 10, 10), 1.0)
+
+
+def test_a_doubtful_piece_beside_a_ship_is_part_of_it_but_a_sure_or_distant_one_is_another():
+    mask = np.zeros((100, 300), np.uint8)
+    mask[60:80, 10:110] = mask[52:56, 40:50] = mask[52:56, 200:210] = 1
+    confidence = np.uint8(250) * mask
+    assert len(find_targets(mask, confidence, INFO)) == 3
+    confidence[52:56] = 215 * mask[52:56]
+    assert [target.box for target in find_targets(mask, confidence, INFO)] == [(10, 52, 100, 28), (200, 52, 10, 4)]

@@ -68,9 +68,10 @@ def test_the_engine_benchmark_times_the_chain_and_the_bare_engine(driver, tmp_pa
     assert float(re.search(r"([\d.]+) x the bare engine", capsys.readouterr().out)[1]) > 0
 
 
-def test_a_large_frame_is_not_shrunk_so_its_small_boats_stay_in_the_mask():
-    scene = scaling.fleet((1280, 1024), 4, 12)
+@pytest.mark.parametrize("size_wh", [(160, 120), (640, 512), (1280, 1024)])
+def test_small_boats_are_reported_whatever_the_size_of_the_frame(size_wh):
+    scene = scaling.fleet(size_wh, 4, 12)
     with Pipeline() as pipeline:
-        mask = pipeline.process(scene.frame).mask
-    assert len(scene.objects) == 4
-    assert all(thing.box.w <= 13 and mask[thing.box.slices].any() for thing in scene.objects)
+        targets = pipeline.process(scene.frame).targets
+    assert len(scene.objects) == len(targets) == 4
+    assert all(thing.box.w <= 13 and any(thing.box.overlap(t.box) for t in targets) for thing in scene.objects)

@@ -1,5 +1,6 @@
 from thermwatch.tools.bench import ablation as bench
 from thermwatch.training import ablation
+from thermwatch.training.settings import TrainingSettings
 
 
 def test_each_ablated_row_differs_from_its_network_in_one_setting():
@@ -9,8 +10,8 @@ def test_each_ablated_row_differs_from_its_network_in_one_setting():
 
 
 def test_the_table_has_a_spread_for_the_main_rows_only(monkeypatch, capsys):
-    monkeypatch.setattr(ablation, "_MAIN", {"Whole": ablation._GLOBAL_EDGE})
-    monkeypatch.setattr(ablation, "_ABLATED", {"Less": ablation._ABLATED["Global-edge without DGAP"]})
+    monkeypatch.setattr(ablation, "_MAIN", {"Whole": TrainingSettings()})
+    monkeypatch.setattr(ablation, "_ABLATED", {"Less": TrainingSettings(without=("dgap",))})
     bench.run(steps=2, seeds=2, scenes=2)
     less, whole = (line.split("|") for line in capsys.readouterr().out.splitlines() if line[2:6] in ("Less", "Whol"))
     assert " to " in whole[2] and " to " not in less[2]

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from thermwatch.datasets.sample import IGNORE
-from thermwatch.training.losses import segmentation_loss
+from thermwatch.training.losses import _small_target_weights, segmentation_loss
 
 LABELS = torch.zeros(1, 64, 64, dtype=torch.uint8)
 LABELS[:, 20:44, 10:50] = 1
@@ -43,3 +43,12 @@ def test_feedback_costs_only_where_the_prediction_is_softer_than_its_refined_mas
 
     assert feedback(sure_of(LABELS)) < 1e-6
     assert feedback(sure_of(LABELS, 1.0)) > 1e-3
+
+
+def test_a_small_false_target_costs_more_a_pixel_than_a_large_one():
+    def cost_a_pixel(side):
+        claimed = torch.zeros(1, 256, 256, dtype=torch.uint8)
+        claimed[:, 100 : 100 + side, 100 : 100 + side] = 1
+        return float(_small_target_weights(torch.zeros_like(claimed), claimed > 0)[0, 0, 101, 101])
+
+    assert cost_a_pixel(3) > 4 * cost_a_pixel(40) == 4

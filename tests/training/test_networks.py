@@ -17,6 +17,7 @@ from thermwatch.training.checkpoint import BUNDLED_WEIGHTS, Header, load_network
 from thermwatch.training.export import checkpoint_to_onnx
 from thermwatch.training.losses import segmentation_loss
 from thermwatch.training.networks import Design, GlobalEdge, IerNet
+from thermwatch.training.networks.blocks import polarity
 from thermwatch.training.networks.encoders import Encoder
 from thermwatch.training.networks.iernet import bilateral, pseudo_colour
 from thermwatch.training.optimiser import Optimiser
@@ -84,7 +85,7 @@ def test_each_part_can_be_switched_off_and_leaves_no_idle_weights(network, part)
     assert logits.shape == whole.shape
     assert not torch.equal(logits, whole)
     logits.sum().backward()
-    assert all(weight.grad is not None for weight in model.parameters())
+    assert all(weight.grad is not None for weight in model.parameters() if weight.requires_grad)
 
 
 @pytest.mark.parametrize(("size", "weights"), [("resnet50", 23_508_032), ("resnet101", 42_500_160)])
@@ -119,3 +120,11 @@ def test_the_bundled_files_are_one_model_that_ignores_polarity():
 def test_iernet_ignores_polarity_too():
     model = Design(network="iernet", classes=TOY_CLASSES).build().eval()
     torch.testing.assert_close(model(IMAGES), model(1 - IMAGES), atol=1e-4, rtol=0)
+
+
+def test_training_turns_a_doubtful_polarity_both_ways_but_keeps_a_clear_one():
+    torch.manual_seed(0)
+    faint = torch.tensor([1.0, -0.98]).expand(200, 1, 1, 2)
+    assert polarity(faint, training=False).mean() == 1
+    assert abs(polarity(faint, training=True).mean()) < 0.3
+    assert polarity(faint.abs(), training=True).mean() > 0.95

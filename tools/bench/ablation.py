@@ -7,7 +7,7 @@ import numpy as np
 from ._scenes import best_ms
 
 
-def run(steps: int = 900, seeds: int = 3, scenes: int = 400) -> None:
+def run(steps: int = 400, seeds: int = 3, scenes: int = 400) -> None:
     from ...training.ablation import ablate, feedback_share
 
     rows = ablate(steps, seeds, scenes)

@@ -4,15 +4,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+_POLARITY_DOUBT = 0.35
 
-def conv_unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False)
+
+def conv_unit(
+    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1, groups: int = 1
+) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, groups, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 def depthwise(channels: int) -> nn.Conv2d:
     """Followed by a 1×1 convolution, this is a depthwise-separable one."""
     return nn.Conv2d(channels, channels, 3, padding=1, groups=channels, bias=False)
+
+
+def separable(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(depthwise(inputs), conv_unit(inputs, outputs, 1))
 
 
 def bottleneck(inputs: int, outputs: int) -> nn.Sequential:
@@ -36,14 +44,25 @@ def local_contrast(image: Tensor) -> Tensor:
         cells = functional.pad(functional.avg_pool2d(values, 8), (2, 2, 2, 2), mode="replicate")
         return functional.avg_pool2d(cells, 5, 1)
 
-    detail = image - enlarged(patch_mean(image), 8)
+    def spread(cells: Tensor) -> Tensor:
+        """The last doubling repeats pixels, which these smooth fields allow and which costs far less."""
+        return functional.interpolate(enlarged(cells, 4), scale_factor=2)
+
+    detail = image - spread(patch_mean(image))
     # The absolute deviation, because a variance this small underflows in FP16.
-    return detail * enlarged(0.15 / (patch_mean(detail.abs()) + 0.02), 8)
+    return detail * spread(0.15 / (patch_mean(detail.abs()) + 0.02))
 
 
-def polarity(contrast: Tensor) -> Tensor:
-    """The sign that makes what stands out most bright. White-hot and black-hot then look exactly alike."""
-    return pooled(contrast * contrast * contrast).sign()
+def polarity(contrast: Tensor, training: bool) -> Tensor:
+    """The sign that makes what stands out most bright. White-hot and black-hot then look exactly alike.
+
+    A black border or a dark window can turn it, more often in real frames than in ours, so training turns close calls.
+    """
+    cubes = contrast * contrast * contrast
+    skew = pooled(cubes)
+    if training:
+        skew = skew + _POLARITY_DOUBT * torch.randn_like(skew) * pooled(cubes.abs())
+    return skew.sign()
 
 
 class Aspp(nn.Module):

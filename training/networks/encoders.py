@@ -1,5 +1,8 @@
-"""Residual encoders with an output stride of 16: the papers' ResNets, and one sized for the edge."""
+"""Encoders with an output stride of 16: the papers' ResNets, and a trimmed MobileNetV4 for the edge."""
 
+from itertools import starmap
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -23,6 +26,11 @@ class Encoder(nn.Module):
         return features[1:]
 
 
+def is_pretrained(name: str) -> bool:
+    """Whether a network's weight of this name has a published ImageNet value."""
+    return "encoder." in name and "merge" not in name
+
+
 class _Residual(nn.Module):
     def __init__(self, *units: nn.Sequential, shortcut: nn.Sequential | None = None) -> None:
         super().__init__()
@@ -37,35 +45,62 @@ class _Residual(nn.Module):
 _Parts = tuple[nn.Module, list[nn.Module], tuple[int, ...]]
 
 
-def _block(width: int) -> nn.Module:
-    return _Residual(conv_unit(width, width), conv_unit(width, width))
+class _InvertedBottleneck(nn.Module):
+    """MobileNetV4's block, under its published names. `before` and `within` are depthwise kernels; 0 is none."""
+
+    def __init__(self, inputs: int, outputs: int, before: int, within: int, expansion: int) -> None:
+        super().__init__()
+        inner, self.residual = inputs * expansion, inputs == outputs
+        if before:
+            self.dw_start = _filters(inputs, before)[:2]
+        self.pw_exp = _bounded(inputs, inner, 1)
+        if within:
+            self.dw_mid = _filters(inner, within, stride=1 if self.residual else 2)
+        self.pw_proj = conv_unit(inner, outputs, 1)[:2]
+
+    def forward(self, features: Tensor) -> Tensor:
+        changed = features
+        for unit in self.children():
+            changed = unit(changed)
+        return features + changed if self.residual else changed
+
+
+def _bounded(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Sequential:
+    """Unbounded, a hot spot on a flat sea would stretch INT8's range until faint targets fell between its steps."""
+    conv, norm, _ = conv_unit(inputs, outputs, kernel, stride, groups=groups)
+    return nn.Sequential(conv, norm, nn.ReLU6(inplace=True))
+
+
+def _filters(channels: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    unit = _bounded(channels, channels, kernel, stride, groups=channels)
+    # On a CPU the gradient of the 5×5 filters would double a step's time. Fixed ones serve, even random ones.
+    unit[0].requires_grad_(kernel == 3)
+    return unit
 
 
 class _CoarseDetour(nn.Module):
-    """Works at half the resolution and comes back: a wide view and many weights for few multiplications."""
+    """Its blocks work at half the resolution. Their result is enlarged again and added to their input."""
 
-    def __init__(self, width: int, inner: int) -> None:
+    def __init__(self, blocks: nn.Module, inputs: int, inner: int, outputs: int) -> None:
         super().__init__()
-        self.coarse = nn.Sequential(
-            conv_unit(width, inner, stride=2), _block(inner), _block(inner), conv_unit(inner, width, 1)
-        )
-        self.blend = conv_unit(width, width)
+        self.blocks = blocks
+        self.merge_fine, self.merge_coarse = conv_unit(inputs, outputs, 1), conv_unit(inner, outputs, 1)
 
     def forward(self, features: Tensor) -> Tensor:
-        blended: Tensor = self.blend(features + enlarged(self.coarse(features), 2))
-        return blended
+        return torch.add(self.merge_fine(features), enlarged(self.merge_coarse(self.blocks(features)), 2))
 
 
 def _edge(inputs: int) -> _Parts:
-    """Plain convolutions, which TensorRT fuses and INT8 hardly harms."""
-    stem = nn.Sequential(nn.Conv2d(inputs, 16, 4, 2, 1, bias=False), nn.BatchNorm2d(16), nn.ReLU(inplace=True))
+    """MobileNetV4-Conv-Small, with half its stem, since a frame has no colour, and without its last block."""
+    middle = [(64, 96, 5, 5, 3), *[(96, 96, 0, 3, 2)] * 4, (96, 96, 3, 0, 4)]
+    coarse = [(96, 128, 3, 3, 6), (128, 128, 5, 5, 4), (128, 128, 0, 5, 4), (128, 128, 0, 5, 3), (128, 128, 0, 3, 4)]
     stages: list[nn.Module] = [
-        conv_unit(16, 32, stride=2),
-        nn.Sequential(conv_unit(32, 48, stride=2), _block(48)),
-        nn.Sequential(conv_unit(48, 64, stride=2), _block(64)),
-        _CoarseDetour(64, 96),
+        nn.Sequential(_bounded(16, 32, 3, 2), _bounded(32, 32, 1)),
+        nn.Sequential(_bounded(32, 96, 3, 2), _bounded(96, 64, 1)),
+        nn.Sequential(*starmap(_InvertedBottleneck, middle)),
+        _CoarseDetour(nn.Sequential(*starmap(_InvertedBottleneck, coarse)), 96, 128, 64),
     ]
-    return stem, stages, (32, 48, 64, 64)
+    return _bounded(inputs, 16, 3, 2), stages, (32, 64, 96, 64)
 
 
 def _resnet(inputs: int, depths: tuple[int, ...]) -> _Parts:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import torch
 from torch import Tensor, nn
 
-from .blocks import Classifier, bottleneck, conv_unit, depthwise, enlarged, local_contrast, polarity, pooled
+from .blocks import Classifier, bottleneck, conv_unit, depthwise, enlarged, local_contrast, polarity, pooled, separable
 from .encoders import Encoder
 
 _DILATIONS = (2, 4, 8, 16)
@@ -33,7 +33,8 @@ class Dgap(nn.Module):
             share * self.norm(response.permute(0, 2, 3, 1))
             for share, response in zip(votes.softmax(1).split(1, 1), responses, strict=True)
         )
-        return torch.as_tensor(sum(rest, fused)).permute(0, 3, 1, 2)
+        context: Tensor = sum(rest, fused)
+        return context.permute(0, 3, 1, 2)
 
 
 class Cfc(nn.Module):
@@ -72,20 +73,21 @@ class GlobalEdge(nn.Module):
         fine, middle, _, deep = self.encoder.widths
         self.context = None if "dgap" in without else Dgap(deep, width)
         self.direct = conv_unit(deep, width, 1)
-        steps = [(middle, width)] if "stride4" in without else [(middle, width), (fine, width // 2)]
-        self.calibrations = nn.ModuleList(Cfc(shallow, width, "cfc" not in without) for shallow, _ in steps)
-        self.blends = nn.ModuleList(conv_unit(width, outputs) for _, outputs in steps)
-        self.classifier = Classifier(steps[-1][1], classes, stride=16 >> len(steps))
+        skips = (middle,) if "stride4" in without else (middle, fine)
+        self.calibrations = nn.ModuleList(Cfc(shallow, width, "cfc" not in without) for shallow in skips)
+        self.blends = nn.ModuleList(blend(width, width) for blend in (conv_unit, separable)[: len(skips)])
+        self.classifier = Classifier(width, classes, stride=16 >> len(skips))
 
     def forward(self, image: Tensor) -> Tensor:
         image = 2 * image - 1
         if self.contrast:
             contrast = local_contrast(image)
-            image = torch.cat([image, contrast], 1) * polarity(contrast)
+            image = torch.cat([image, contrast], 1) * polarity(contrast, self.training)
         fine, middle, _, deep = self.encoder(image)
         features = self.direct(deep)
         if self.context is not None:
             features = features + self.context(deep)
         for calibration, blend, shallow in zip(self.calibrations, self.blends, (middle, fine), strict=False):
             features = blend(calibration(shallow, features))
-        return torch.as_tensor(self.classifier(features))
+        logits: Tensor = self.classifier(features)
+        return logits

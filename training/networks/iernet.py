@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .blocks import Aspp, Classifier, bottleneck, conv_unit, depthwise, enlarged, local_contrast, polarity, pooled
+from .blocks import Aspp, Classifier, bottleneck, conv_unit, enlarged, local_contrast, polarity, pooled, separable
 from .encoders import Encoder
 
 _HOT_LEVEL = 0.7  # of the prepared image, which is the same for 8-bit and radiometric sources
@@ -86,19 +86,13 @@ class IerNet(nn.Module):
             self.fusions = None if "fusion" in without else nn.ModuleList(FusionUnit(w) for w in widths[:3])
         self.context = conv_unit(widths[3], width, 1) if "aspp" in without else Aspp(widths[3], width)
         self.skips = nn.ModuleList(conv_unit(widths[0], skip, 1) for _ in range(1 if "edges" in without else 2))
-        self.decoder = nn.Sequential(
-            *(
-                conv_unit(inputs, width)
-                if "separable" in without
-                else nn.Sequential(depthwise(inputs), conv_unit(inputs, width, 1))
-                for inputs in (width + skip * len(self.skips), width)
-            )
-        )
+        blend = conv_unit if "separable" in without else separable
+        self.decoder = nn.Sequential(blend(width + skip * len(self.skips), width), blend(width, width))
         self.classifier = Classifier(width, classes)
 
     def forward(self, image: Tensor) -> Tensor:
         if "polarity" not in self.without:  # red can only mark what is hot in a white-hot picture
-            image = 0.5 + (image - 0.5) * polarity(local_contrast(2 * image - 1))
+            image = 0.5 + (image - 0.5) * polarity(local_contrast(2 * image - 1), self.training)
         if "bilateral" not in self.without:
             image = bilateral(image)
         edges = [] if "edges" in self.without else self._edge_features(image)
@@ -112,7 +106,8 @@ class IerNet(nn.Module):
             stages.append(features)
         details = [skip(fine) for skip, fine in zip(self.skips, [stages[0], *edges[:1]], strict=True)]
         decoded = self.decoder(torch.cat([enlarged(self.context(features), 4), *details], 1))
-        return torch.as_tensor(self.classifier(decoded))
+        logits: Tensor = self.classifier(decoded)
+        return logits
 
     def _edge_features(self, image: Tensor) -> list[Tensor]:
         picture = 2 * (image if "pseudo-colour" in self.without else pseudo_colour(image)) - 1

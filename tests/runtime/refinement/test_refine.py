@@ -89,7 +89,7 @@ def test_unrefined_it_is_the_networks_mask_and_confidence(logits):
     probabilities = softmax(scores)
     mask, confidence = refine_scores(image, scores + 1000 if logits else probabilities, logits=logits, refine=False)
     np.testing.assert_array_equal(mask, (scores + 1000 if logits else probabilities).argmax(0))
-    np.testing.assert_allclose(confidence, 255 * probabilities.max(0) * (mask > 0), atol=0.6)
+    np.testing.assert_allclose(confidence, 255 * (1 - probabilities[0]) * (mask > 0), atol=0.6)
 
 
 def test_only_the_surroundings_of_targets_are_clustered(monkeypatch):
@@ -118,3 +118,9 @@ def test_a_score_that_is_not_finite_is_never_taken_for_an_empty_sea(value):
     scores[1, 19, 29] = value
     with pytest.raises(ThermwatchError, match="NaN or infinite"):
         refine_scores(np.zeros((20, 30), np.float32), scores, logits=True)
+
+
+def test_doubt_between_two_classes_does_not_lower_the_confidence():
+    probabilities = np.zeros((3, 32, 32), np.float32)
+    probabilities[0], probabilities[:, 10:16, 10:16] = 1, np.array([0.02, 0.5, 0.48])[:, None, None]
+    assert refine_scores(probabilities[1], probabilities, logits=False)[1][12, 12] == 250
