@@ -19,8 +19,7 @@ def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, slack: float
     """One target per group of touching pixels, of the class that most of them have.
 
     `confidence` is 255 × the probability of any target, and 0 where the network saw background, so refinement moves
-    a target's outline but not its score. That is the mean over its surer half, since every outline is doubtful.
-    `slack` lowers the score that a target needs.
+    a target's outline but not its score. `slack` lowers the score that a target needs.
     """
     either = mask | confidence
     x, y, w, h = cv2.boundingRect(either)
@@ -33,17 +32,24 @@ def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, slack: float
     for group in range(1, count):
         grown = Box(*stats[group, :4].tolist())
         inside = groups[grown.slices] == group
-        own, sure = inside & (mask[grown.slices] > 0), confidence[grown.slices][inside]
-        sure = sure[sure > 0]
-        if sure.size < _FEWEST_PIXELS or not own.any():
-            continue
-        score = float(np.partition(sure, sure.size // 2)[sure.size // 2 :].mean()) / 255
-        name = info.classes[int(np.bincount(mask[grown.slices][own]).argmax())]
-        if score + slack >= _MIN_SCORE:
+        own, score = inside & (mask[grown.slices] > 0), _score(confidence[grown.slices] * inside)
+        if score + slack >= _MIN_SCORE and score and own.any():
+            name = info.classes[int(np.bincount(mask[grown.slices][own]).argmax())]
             tight = Box(*cv2.boundingRect(own.view(np.uint8)))
             box = Box(x + grown.x + tight.x, y + grown.y + tight.y, tight.w, tight.h)
             targets.append(Target(name, box, score, own[tight.slices], has_hull=name in info.hull_classes))
     return _without_fragments(targets)
+
+
+def _score(confidence: Labels) -> float:
+    """The mean over the surer half, since every outline is doubtful. Of pieces that refinement has joined, the best."""
+    count, pieces = cv2.connectedComponents(cv2.dilate(confidence, _JOIN))
+    claimed, best = confidence > 0, 0.0
+    for piece in range(1, count):
+        sure = confidence[claimed & (pieces == piece)]
+        if sure.size >= _FEWEST_PIXELS:
+            best = max(best, float(np.partition(sure, sure.size // 2)[sure.size // 2 :].mean()) / 255)
+    return best
 
 
 def _without_fragments(targets: list[Target]) -> list[Target]:

@@ -1,7 +1,7 @@
 // The stages of vote.py and settling.py.
 
-constexpr float NEARNESS = 0.5f, CONTRAST_SHARE = 0.3f, FLOOR = 0.02f;
-constexpr int VOTE_POWER = 6, PRIOR_POWER = 2, REACH_PX = 16;
+constexpr float NEARNESS = 0.5f, CONTRAST_SHARE = 0.3f, FLOOR = 0.02f, ENOUGH = 0.45f, TARGET_CREDIT = 2.5f;
+constexpr int BACKING_POWER = 6, REACH_PX = 16;
 
 __device__ int probability_at(const Job &job, int c, int pixel) {
     return job.probabilities[(u64)c * job.height * job.width + pixel];
@@ -67,15 +67,17 @@ struct Voters {
             vote_total += alike[j] * totals[j];
         }
 
-        float best = 0;
+        float best = 0, background = 0;
         int winner = 0;
 #pragma unroll 1
         for (int c = 0; c < job.classes; c++) {
-            float prior = 0, votes = 0, score = probability_at(job, c, pixel) + 1.0f;
+            float prior = 0, votes = 0;
             for (int j = 0; j < 9; j++) prior += near[j] * ballot(job, j, c), votes += alike[j] * ballot(job, j, c);
             prior = prior / prior_total + FLOOR, votes = votes / vote_total + FLOOR;
-            for (int i = 0; i < VOTE_POWER; i++) score *= votes;
-            for (int i = 0; i < PRIOR_POWER; i++) score /= prior;
+            const float gain = votes / prior, backing = fminf(fminf(votes + background, votes * TARGET_CREDIT), ENOUGH);
+            if (c == 0) background = votes;
+            float score = (probability_at(job, c, pixel) + 1.0f) * gain * gain;
+            for (int i = 0; i < BACKING_POWER; i++) score *= backing;
             if (best < score) best = score, winner = c;
         }
         return winner;

@@ -2,7 +2,8 @@
 
 A superpixel's vote is its mean probabilities, weighted by its size, its nearness and how alike it is in intensity to
 the pixel. The same vote regardless of intensity is the prior: a class gains where its vote exceeds its prior, which
-lets a thin mast or a small target win although it is outnumbered.
+lets a thin mast or a small target win although it is outnumbered. A class with little backing is marked down, which
+closes holes. Against the background a target needs less, or every convex outline would be worn away.
 """
 
 from typing import Any
@@ -20,7 +21,8 @@ _AMBIGUOUS = -1
 _NEARNESS = float32(0.5)  # a superpixel one cell away has a weight of 1 / (1 + this)^2
 _CONTRAST_SHARE = float32(0.3)  # of the local variance in intensity, by which pixels may differ and still be alike
 _FLOOR = float32(0.02)  # no class is ruled out by its vote alone
-_VOTE_POWER, _PRIOR_POWER = 6, 2  # against 1 for the pixel's own probability
+_ENOUGH, _BACKING_POWER = float32(0.45), 6  # a class with less backing than this is steeply marked down
+_TARGET_CREDIT = float32(2.5)  # how many times its own vote a target may claim, out of the background's
 
 
 def vote(
@@ -107,19 +109,24 @@ def _weigh(
 
 
 @compiled
+def _least(first: Any, second: Any) -> Any:
+    return where(first < second, first, second)
+
+
+@compiled
 def _elect(probabilities: Array, at: int, ballots: Array, kernels: Array, prior_total: Any, vote_total: Any) -> Any:
-    best, winner = spread(0.0), spread(0)
+    best, winner, background = spread(0.0), spread(0), spread(0.0)
     for c in range(len(probabilities)):
         prior, votes = spread(0.0), spread(0.0)
         for j in range(9):
             prior = prior + load(kernels, j * LANES) * ballots[j, c]
             votes = votes + load(kernels, (9 + j) * LANES) * ballots[j, c]
         prior, votes = prior / prior_total + _FLOOR, votes / vote_total + _FLOOR
-        score = as_floats(load(probabilities[c], at)) + 1.0
-        for _ in range(_VOTE_POWER):
-            score = score * votes
-        for _ in range(_PRIOR_POWER):
-            score = score / prior
+        gain, backing = votes / prior, _least(_least(votes + background, votes * _TARGET_CREDIT), spread(_ENOUGH))
+        background = background if c else votes
+        score = (as_floats(load(probabilities[c], at)) + 1.0) * gain * gain
+        for _ in range(_BACKING_POWER):
+            score = score * backing
         winner, best = where(best < score, c, winner), where(best < score, score, best)
     return winner
 

@@ -14,14 +14,14 @@ def test_scores_match_a_count_by_hand_and_an_absent_class_is_unmeasured():
     truth, predicted = np.zeros((2, 100, 100), np.uint8)
     truth[10:20, 10:50], predicted[10:20, 20:50] = 1, 1
     truth[60:63, 60:63] = 1
-    predicted[80:82, 10:12] = 1
+    predicted[80:82, 10:13] = 1
     truth[90:, 90:], predicted[92:, 92:] = IGNORE, 1
     scores = Scores(ModelInfo(classes=("background", "ship", "aircraft"), output="logits"))
     scores.add(truth, predicted)
     report = scores.report()
-    assert report["iou"]["ship"] == pytest.approx(300 / 413)
+    assert report["iou"]["ship"] == pytest.approx(300 / 415)
     assert report["iou"]["aircraft"] is None
-    assert report["mpa"] == pytest.approx((300 / 409 + 9487 / 9491) / 2)
+    assert report["mpa"] == pytest.approx((300 / 409 + 9485 / 9491) / 2)
     assert report["targets"]["small"] == {"labelled": 1, "found": 0, "false": 1}
     assert report["targets"]["medium"] == {"labelled": 1, "found": 1, "false": 0}
 

@@ -48,3 +48,10 @@ def test_a_doubtful_piece_beside_a_ship_is_part_of_it_but_a_sure_or_distant_one_
     assert len(find_targets(mask, confidence, INFO)) == 3
     confidence[52:56] = 215 * mask[52:56]
     assert [target.box for target in find_targets(mask, confidence, INFO)] == [(10, 52, 100, 28), (200, 52, 10, 4)]
+
+
+def test_a_target_that_refinement_joins_to_a_doubtful_patch_is_still_reported():
+    mask, confidence = np.zeros((2, 20, 60), np.uint8)
+    mask[5:10, 5:50], confidence[5:10, 5:10], confidence[5:10, 20:50] = 1, 204, 130
+    (ship,) = find_targets(mask, confidence, INFO)
+    assert (ship.box, ship.score) == ((5, 5, 45, 5), 0.8)
