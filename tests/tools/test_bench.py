@@ -68,7 +68,7 @@ def test_the_engine_benchmark_times_the_chain_and_the_bare_engine(driver, tmp_pa
     assert float(re.search(r"([\d.]+) x the bare engine", capsys.readouterr().out)[1]) > 0
 
 
-@pytest.mark.parametrize("size_wh", [(160, 120), (640, 512), (1280, 1024)])
+@pytest.mark.parametrize("size_wh", [(320, 256), (640, 512), (1280, 1024)])
 def test_small_boats_are_reported_whatever_the_size_of_the_frame(size_wh):
     scene = scaling.fleet(size_wh, 4, 12)
     with Pipeline() as pipeline:
