@@ -32,8 +32,8 @@ def session_options(threads: int | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _SILENT
     options.intra_op_num_threads = threads or 0
-    # Workers spin from layer to layer, but between frames would take the cores from the other stages.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Spinning workers would take the cores from the stages that run beside the network.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Its fused INT8 kernels saturate on some processors, and round differently from TensorRT's.
     options.add_session_config_entry("session.disable_quant_qdq", "1")
     return options

@@ -53,14 +53,18 @@ def _score(confidence: Labels) -> float:
 
 
 def _without_fragments(targets: list[Target]) -> list[Target]:
-    """A doubtful piece of hull that lies mostly in or just beside a larger one's box is a part of that ship."""
+    """A doubtful piece of hull in or just beside larger ones is a part of the ship whose box it enlarges least."""
     whole: list[Target] = []
-    for piece in sorted(targets, key=lambda target: -target.box.w * target.box.h):
-        for index, ship in enumerate(whole if piece.has_hull and piece.score < _OWN_SHIP_SCORE else ()):
-            shared = ship.box.grown(ship.box.length // 10).overlap(piece.box)
-            if ship.class_name == piece.class_name and 2 * shared >= piece.box.w * piece.box.h:
-                whole[index] = ship.joined(piece)
-                break
+    for piece in sorted(targets, key=lambda target: -target.box.area):
+        owners = [
+            (ship.box.union(piece.box).area - ship.box.area, index)
+            for index, ship in enumerate(whole if piece.has_hull and piece.score < _OWN_SHIP_SCORE else ())
+            if ship.class_name == piece.class_name
+            and 2 * ship.box.grown(ship.box.length // 5).overlap(piece.box) >= piece.box.area
+        ]
+        if owners:
+            index = min(owners)[1]
+            whole[index] = whole[index].joined(piece)
         else:
             whole.append(piece)
     return whole

@@ -25,6 +25,10 @@ class Box(NamedTuple):
     def length(self) -> int:
         return max(self.w, self.h)
 
+    @property
+    def area(self) -> int:
+        return self.w * self.h
+
     def grown(self, margin: int) -> "Box":
         return Box(self.x - margin, self.y - margin, self.w + 2 * margin, self.h + 2 * margin)
 
@@ -40,7 +44,7 @@ class Box(NamedTuple):
 
     def iou(self, other: "Box") -> float:
         shared = self.overlap(other)
-        return shared / (self.w * self.h + other.w * other.h - shared)
+        return shared / (self.area + other.area - shared)
 
     def clear_of_edges(self, frame: Frame) -> bool:
         height, width = frame.counts.shape

@@ -140,7 +140,7 @@ class Tracker:
         known = [(track.box, track) for track in self._tracks if track.established]
         whole: list[Target] = []
         mended = set()
-        for piece in sorted(targets, key=lambda target: -target.box.w * target.box.h):
+        for piece in sorted(targets, key=lambda target: -target.box.area):
             for index, other in enumerate(whole):
                 if not (piece.has_hull and other.has_hull and are_near(piece.box, other.box)):
                     continue
@@ -175,7 +175,7 @@ class Tracker:
             box = track.box
             for index, group in owners.items():
                 passing = group[0].established and abs(track.velocity - group[0].velocity) > _CROSSING_PX_PER_S
-                if passing and box.overlap(targets[index].box) > 0.6 * box.w * box.h:
+                if passing and box.overlap(targets[index].box) > 0.6 * box.area:
                     group.append(track)
                     group.sort(key=lambda member: -abs(member.size))
                     break

@@ -55,3 +55,11 @@ def test_a_target_that_refinement_joins_to_a_doubtful_patch_is_still_reported():
     mask[5:10, 5:50], confidence[5:10, 5:10], confidence[5:10, 20:50] = 1, 204, 130
     (ship,) = find_targets(mask, confidence, INFO)
     assert (ship.box, ship.score) == ((5, 5, 45, 5), 0.8)
+
+
+def test_a_piece_between_two_ships_joins_the_nearer():
+    mask = np.zeros((80, 130), np.uint8)
+    mask[10:30, 10:120] = mask[50:70, 10:110] = mask[40:46, 40:43] = 1
+    confidence = np.uint8(250) * mask
+    confidence[40:46] = 200 * mask[40:46]
+    assert [target.box for target in find_targets(mask, confidence, INFO)] == [(10, 10, 110, 20), (10, 40, 100, 30)]

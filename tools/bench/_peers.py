@@ -6,7 +6,7 @@ import os
 import tempfile
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -19,13 +19,16 @@ Peer = Callable[[], object]
 _CLASSES = 3
 
 
+def bare(graph: bytes, image: Array, threads: int) -> Peer:
+    return partial(_network(graph, threads), image)
+
+
 def bare_deeplab(counts: Array, threads: int) -> Peer:
-    network, image = _deeplab(threads), _as_input(_as_colour(counts))
-    return lambda: network(image)
+    return bare(_deeplab_graph(), _as_input(_as_colour(counts)), threads)
 
 
 def deeplab_with_slic_vote(counts: Array, threads: int) -> Peer:
-    network, slic = _deeplab(threads), importlib.import_module("fast_slic.avx2").SlicAvx2
+    network, slic = _network(_deeplab_graph(), threads), importlib.import_module("fast_slic.avx2").SlicAvx2
 
     def segment() -> Array:
         picture = _as_colour(counts)
@@ -61,11 +64,12 @@ def _as_input(picture: Array) -> Array:
     return np.asarray(cv2.dnn.blobFromImage(picture, 1 / 255))
 
 
-def _deeplab(threads: int) -> Callable[[Array], Array]:
-    options = onnxruntime.SessionOptions()  # the peer keeps ONNX Runtime's own defaults
+def _network(graph: bytes, threads: int) -> Callable[[Array], Array]:
+    options = onnxruntime.SessionOptions()  # with ONNX Runtime's own defaults
     options.intra_op_num_threads = threads
-    session = open_session(_deeplab_graph(), options)
-    return lambda image: np.asarray(session.run(None, {"image": image})[0][0])
+    session = open_session(graph, options)
+    name = session.get_inputs()[0].name
+    return lambda image: np.asarray(session.run(None, {name: image})[0][0])
 
 
 @cache

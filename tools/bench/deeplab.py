@@ -3,15 +3,13 @@
 import os
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ...engines.cpu import CpuNetwork
 from ...engines.model_info import BUNDLED_MODEL
 from ...runtime.preparation import prepare
-from ._peers import Peer, bare_deeplab, deeplab_with_slic_vote, ultralytics_nano
+from ._peers import Peer, bare, bare_deeplab, deeplab_with_slic_vote, ultralytics_nano
 from ._runs import time_command, write_stack
 from ._scenes import best_ms
 
@@ -34,7 +32,7 @@ def run(model: Path | None = None) -> None:
 def _compare(stack: Path, model: Path, threads: int) -> None:
     """All take turns. A peer's time is that of its best frame; the run's is the mean over its best round."""
     counts = np.array(np.load(stack, mmap_mode="r")[0])
-    works: dict[str, Peer] = {_OURS: partial(CpuNetwork(model.read_bytes(), model, threads), prepare(counts))}
+    works: dict[str, Peer] = {_OURS: bare(model.read_bytes(), prepare(counts)[None, None], threads)}
     for name, make in _PEERS.items():
         try:
             works[name] = make(counts, threads)
