@@ -53,14 +53,17 @@ def _score(confidence: Labels) -> float:
 
 
 def _without_fragments(targets: list[Target]) -> list[Target]:
-    """A doubtful piece of hull in or just beside larger ones is a part of the ship whose box it enlarges least."""
+    """A doubtful piece of hull in or just beside larger ones is a part of the ship whose box it enlarges least.
+
+    It may lie further above than beside, since what is above is mostly a mast, and what is beside often foam.
+    """
     whole: list[Target] = []
     for piece in sorted(targets, key=lambda target: -target.box.area):
         owners = [
             (ship.box.union(piece.box).area - ship.box.area, index)
             for index, ship in enumerate(whole if piece.has_hull and piece.score < _OWN_SHIP_SCORE else ())
             if ship.class_name == piece.class_name
-            and 2 * ship.box.grown(ship.box.length // 5).overlap(piece.box) >= piece.box.area
+            and 2 * ship.box.grown(ship.box.length // 10, ship.box.length // 5).overlap(piece.box) >= piece.box.area
         ]
         if owners:
             index = min(owners)[1]

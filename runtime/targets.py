@@ -29,8 +29,8 @@ class Box(NamedTuple):
     def area(self) -> int:
         return self.w * self.h
 
-    def grown(self, margin: int) -> "Box":
-        return Box(self.x - margin, self.y - margin, self.w + 2 * margin, self.h + 2 * margin)
+    def grown(self, across: int, down: int) -> "Box":
+        return Box(self.x - across, self.y - down, self.w + 2 * across, self.h + 2 * down)
 
     def union(self, other: "Box") -> "Box":
         x, y = min(self.x, other.x), min(self.y, other.y)
