@@ -138,7 +138,7 @@ class AlertBook:
         return box is not None and any(
             observation.kind in zone.kinds
             and zone.camera in (None, camera)
-            and 2 * box.overlap(Box(*zone.box)) > box.w * box.h
+            and 2 * box.overlap(Box(*zone.box)) > box.area
             for zone in self._settings.ignore
         )
 
@@ -261,7 +261,7 @@ class AlertBook:
 
 def _strength(observation: Observation) -> tuple[bool, float, int]:
     box = observation.box
-    return bool(observation.present), abs(observation.delta_k or 0), box.w * box.h if box else 0
+    return bool(observation.present), abs(observation.delta_k or 0), box.area if box else 0
 
 
 def _plain(seen: Observation) -> Observation:
