@@ -66,6 +66,7 @@ class FusionUnit(nn.Module):
 
     def forward(self, main: Tensor, edges: Tensor) -> Tensor:
         gate = self.gate(torch.cat([functional.max_pool2d(edges, 2), functional.avg_pool2d(main, 2)], 1))
+        # The factor 2 makes a gate that starts at one half pass the features unchanged.
         return main * enlarged(2 * gate.sigmoid(), 2)
 
 
