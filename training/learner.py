@@ -13,8 +13,8 @@ from .start import choose_start
 _FEEDBACK_WEIGHT = 1.0
 # The peak rate, and the encoder's share of it: a faster encoder forgets the photographs, and fits even our data worse.
 _RATES, _FINE_TUNING_RATE = {"scratch": (8e-3, 1.0), "imagenet": (6e-3, 0.03)}, (3e-3, 0.1)
-_SETTLING_SHARE = 0.1  # the last steps run on frozen batch statistics, as the exported model will
-_SETTLED_AFTER_STEPS = 12_000  # or sooner in a long run: the statistics of so few frames are mostly noise
+_FROZEN_NORM_SHARE = 0.1  # the last steps run on frozen batch statistics, as the exported model will
+_FROZEN_NORM_STEP = 12_000  # or sooner in a long run: the statistics of so few frames are mostly noise
 
 
 class Learner:
@@ -32,7 +32,7 @@ class Learner:
     def learn(self, image: torch.Tensor, labels: torch.Tensor) -> float:
         done = self.step / self.settings.steps
         self.network.train()
-        if done >= 1 - _SETTLING_SHARE or self.step >= _SETTLED_AFTER_STEPS:
+        if done >= 1 - _FROZEN_NORM_SHARE or self.step >= _FROZEN_NORM_STEP:
             for layer in self.network.modules():
                 if isinstance(layer, nn.BatchNorm2d):
                     layer.eval()

@@ -19,18 +19,18 @@ def segmentation_loss(name: LossName, logits: Tensor, labels: Tensor, image: Ten
     log_probabilities = logits.float().log_softmax(1)
     known = (labels != IGNORE).unsqueeze(1)
     truth = _one_hot(labels, logits.shape[1])
-    surprise = functional.nll_loss(log_probabilities, labels.long(), ignore_index=IGNORE, reduction="none")
+    cross_entropy = functional.nll_loss(log_probabilities, labels.long(), ignore_index=IGNORE, reduction="none")
     probabilities = log_probabilities[:, 1:].exp()
     if name == "focal":
-        loss = 4 * (surprise * (1 - torch.exp(-surprise)) ** 2).mean()
+        loss = 4 * (cross_entropy * (1 - torch.exp(-cross_entropy)) ** 2).mean()
     elif name == "ce":
-        loss = surprise.mean()
+        loss = cross_entropy.mean()
     else:
         weights = _small_target_weights(labels, log_probabilities[:, 0].detach() < -0.7) * known
         if name == "edge-dice":
             # Equation 8 counts outlines only, which would leave the inside and the sea free: they keep a floor.
             weights = weights * (1 + 4 * _edges(truth).amax(1, keepdim=True))
-        loss = _hard_cross_entropy(surprise * weights[:, 0]) + _dice(probabilities, truth, weights)
+        loss = _ohem(cross_entropy * weights[:, 0]) + _dice(probabilities, truth, weights)
     if feedback:
         loss = loss + feedback * _edge_feedback(log_probabilities, probabilities, image)
     return loss
@@ -41,11 +41,11 @@ def _one_hot(labels: Tensor, classes: int) -> Tensor:
     return (labels.unsqueeze(1) == torch.arange(1, classes, device=labels.device).view(1, -1, 1, 1)).float()
 
 
-def _hard_cross_entropy(surprise: Tensor) -> Tensor:
-    """The worst pixels count once more, which mines false targets out of a mostly easy sea."""
-    sample = surprise.detach().flatten()[::37]
-    hard = surprise.detach() >= sample.kthvalue(round(len(sample) * (1 - _HARD_SHARE))).values
-    return (surprise * (1 + hard * 0.25 / _HARD_SHARE)).mean()
+def _ohem(cross_entropy: Tensor) -> Tensor:
+    """Online hard example mining: the worst pixels count once more, so that an easy sea hides no false target."""
+    sample = cross_entropy.detach().flatten()[::37]
+    hard = cross_entropy.detach() >= sample.kthvalue(round(len(sample) * (1 - _HARD_SHARE))).values
+    return (cross_entropy * (1 + hard * 0.25 / _HARD_SHARE)).mean()
 
 
 def _dice(probabilities: Tensor, truth: Tensor, weights: Tensor) -> Tensor:

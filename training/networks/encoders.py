@@ -1,4 +1,4 @@
-"""Encoders with an output stride of 16: the papers' ResNets, and a trimmed MobileNetV4 for the edge."""
+"""Backbones with an output stride of 16: the papers' ResNets, and a trimmed MobileNetV4 for the edge."""
 
 from itertools import starmap
 
@@ -78,7 +78,7 @@ def _filters(channels: int, kernel: int, stride: int = 1) -> nn.Sequential:
     return unit
 
 
-class _CoarseDetour(nn.Module):
+class _Stride32Stage(nn.Module):
     """Its blocks work at half the resolution. Their result is enlarged again and added to their input."""
 
     def __init__(self, blocks: nn.Module, inputs: int, inner: int, outputs: int) -> None:
@@ -98,7 +98,7 @@ def _edge(inputs: int) -> _Parts:
         nn.Sequential(_bounded(16, 32, 3, 2), _bounded(32, 32, 1)),
         nn.Sequential(_bounded(32, 96, 3, 2), _bounded(96, 64, 1)),
         nn.Sequential(*starmap(_InvertedBottleneck, middle)),
-        _CoarseDetour(nn.Sequential(*starmap(_InvertedBottleneck, coarse)), 96, 128, 64),
+        _Stride32Stage(nn.Sequential(*starmap(_InvertedBottleneck, coarse)), 96, 128, 64),
     ]
     return _bounded(inputs, 16, 3, 2), stages, (32, 64, 96, 64)
 

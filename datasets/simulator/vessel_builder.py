@@ -6,7 +6,7 @@ from .chance import Chance
 from .world import HULL, MOTTLED, PLAIN, RIBS, WINDOWS, Body, Point, Span, Surface
 
 
-class Yard:
+class VesselBuilder:
     """Builds on one hull. Places are shares of its length from the stern, widths shares of its beam."""
 
     def __init__(self, body: Body, chance: Chance, beam_m: float, deck_m: float) -> None:
