@@ -5,7 +5,7 @@ BENCH_ENV := .venv-bench
 # Tests train on the CPU; a CUDA build of torch would add gigabytes. Set TORCH to choose another.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint bench model
+.PHONY: demo test lint jetson-check bench model
 
 demo: $(RUN_ENV)/.ready
 	$(RUN_ENV)/bin/thermwatch run demo --out out/demo
@@ -19,6 +19,14 @@ lint: $(DEV_ENV)/.ready
 	$(DEV_ENV)/bin/lint-imports --no-cache
 	mkdir -p .build/types && ln -sfn ../.. .build/types/thermwatch
 	$(DEV_ENV)/bin/mypy
+
+# The product on aarch64 with JetPack 6's Python, under QEMU. It needs micromamba, and root unless QEMU is installed.
+jetson-check: .build/jetson/.ready
+	$(DEV_ENV)/bin/pytest -q -s tests/jetson
+
+.build/jetson/.ready: setup.cfg tests/jetson/stage.sh | $(DEV_ENV)/.ready
+	tests/jetson/stage.sh "$(abspath $(@D))" $(DEV_ENV)/bin/uv
+	touch $@
 
 # BENCH names the benchmarks (by default all), and DATA the folder of public recordings (see docs/model.md).
 bench: $(BENCH_ENV)/.ready

@@ -53,8 +53,9 @@ check_jetpack() {
     local release=$prefix/etc/nv_tegra_release l4t
     [[ -f $release ]] || release=/etc/nv_tegra_release
     [[ -f $release ]] || fail "This is not a Jetson. Add --cpu to install without a GPU."
-    l4t=$(sed -n '1s/^# R\([0-9]*\).*/\1/p' "$release")
-    [[ $l4t == @(36|38|39) ]] || fail "Jetson Linux ${l4t:-?} is not JetPack 6 or 7. Flash one of those."
+    l4t=$(sed -n '1s/^# R\([0-9]*\) .*REVISION: \([0-9]*\).*/\1.\2/p' "$release")
+    [[ $l4t == @(36|38|39).* ]] || fail "Jetson Linux ${l4t:-?} is not JetPack 6 or 7. Flash one of those."
+    [[ $l4t != 36.[0-3] ]] || fail "Jetson Linux $l4t is JetPack 6.0, whose TensorRT is too old. Flash 6.1 or later."
 }
 
 prepare_system() {
@@ -84,6 +85,8 @@ install_package() {
     # Built from a copy, so that the checkout gets no files of root's and the package none from an earlier build.
     tar -C "$checkout" --exclude='./.*' --exclude=./out --exclude='*.egg-info' -c . | tar -C "$scratch" -x
     "$home/bin/pip" install --quiet "$numpy" "${scratch}[$extras]"
+    # On a Jetson the package counts on JetPack's OpenCV, which --cpu does not install.
+    "$home/bin/python" -c 'import cv2' 2>/dev/null || "$home/bin/pip" install --quiet "$numpy" opencv-python-headless
 }
 
 install_files() {
@@ -107,24 +110,45 @@ except InputError as error:
 PYTHON
 }
 
-# The demo proves the installation, and compiles now what the first start aboard would otherwise wait for.
-build_and_try() {
-    local thermwatch=(env "XDG_CACHE_HOME=${cache%/*}" "NUMBA_CACHE_DIR=$cache/numba" "$home/bin/thermwatch")
-    if $gpu; then
-        "${thermwatch[@]}" build-engine default --precision fp16 --size "$size" --out "$home/default.engine"
-        "${thermwatch[@]}" doctor
+# Runs thermwatch as the service will run: with its user, groups, environment and sandbox.
+as_service() {
+    local settings=() variables=()
+    if [[ -n $prefix ]]; then
+        read -ra variables <<<"$(sed -n 's/^Environment=//p' "$unit" | xargs)"
+        env "${variables[@]}" "$home/bin/thermwatch" "$@"
+    else
+        mapfile -t settings < <(sed -nE '/^\[Service]/,/^\[Install]/{/^(Type|Exec|Restart|Timeout|Watchdog)/d;s/^\w+=/--property=&/p}' "$unit")
+        systemd-run --quiet --wait --pipe --collect "${settings[@]}" "$home/bin/thermwatch" "$@"
     fi
-    "${thermwatch[@]}" run demo --backend cpu
+}
+
+# This proves the installation, and compiles now what the first start aboard would otherwise wait for.
+build_and_try() {
+    local trial=$cache/trial
+    if $gpu; then
+        XDG_CACHE_HOME=${cache%/*} NUMBA_CACHE_DIR=$cache/numba \
+            "$home/bin/thermwatch" build-engine default --precision fp16 --size "$size" --out "$home/default.engine"
+    fi
+    if [[ -z $prefix ]]; then
+        chgrp thermwatch "$config"
+        chown -R thermwatch: "$cache"
+    fi
+    if $gpu; then
+        as_service doctor
+        as_service simulate --count 3 --size "$size" --out "$trial"
+        as_service run "$trial/images" --kelvin-per-count 0.01 --model "$home/default.engine"
+        rm -r "$trial"
+    fi
+    as_service run demo --backend cpu
 }
 
 start_service() {
-    chgrp thermwatch "$config"
-    chown -R thermwatch: "$cache"
     systemctl daemon-reload
     systemctl enable thermwatch
     systemctl restart --no-block thermwatch
 }
 
+[[ ${BASH_SOURCE[0]} == "$0" ]] || return 0 # the tests call single steps
 ! $gpu || check_jetpack
 [[ -n $prefix ]] || prepare_system
 install_package

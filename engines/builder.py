@@ -15,10 +15,11 @@ from platformdirs import user_cache_path
 from .cuda import find_gpu
 from .errors import InputError, ThermwatchError
 from .files import write_atomically
+from .graphs import fix_size, with_fp32_scales
 from .manifest import Engine, Manifest, Toolchain, beside, sha256
 from .model_info import ModelInfo
 from .settings import DEFAULT_WORKSPACE_MIB
-from .tensorrt_api import compile_graph, log_text
+from .tensorrt_api import RTX, BuildFailedError, compile_graph, log_text
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +36,13 @@ def build_engine(
     graph: bytes, info: ModelInfo, size_wh: tuple[int, int], workspace_mib: int = DEFAULT_WORKSPACE_MIB
 ) -> Build:
     """Build an ONNX graph unchanged, for frames of one size. The cache's key is content, never a file name."""
-    info = msgspec.structs.replace(info, size_wh=info.padded_wh(*size_wh))
-    toolchain = Toolchain.here()
+    padded_wh = info.padded_wh(*size_wh)
+    info = msgspec.structs.replace(info, size_wh=padded_wh)
+    toolchain, gpu = Toolchain.here(), find_gpu()
+    machine = toolchain, gpu and gpu.multiprocessors
     cache = user_cache_path("thermwatch") / "engines"
     graph_sha256 = sha256(graph)
-    path = cache / f"{sha256(msgspec.json.encode((graph_sha256, info, toolchain, workspace_mib)))}.engine"
+    path = cache / f"{sha256(msgspec.json.encode((graph_sha256, info, machine, workspace_mib)))}.engine"
     with suppress(OSError, InputError):  # absent or damaged
         build = Build(Engine.load(path), beside(path, "log").read_text("utf-8"), reused=True)
         with suppress(OSError):
@@ -47,15 +50,16 @@ def build_engine(
         return build
 
     log.info("Building a %dx%d engine with %s. On a Jetson this takes minutes, once.", *size_wh, toolchain)
-    graph, input_name, output_name = _fix_size(graph, info)
-    timings = cache / f"{sha256(msgspec.json.encode(toolchain))}.timings"
-    plan, text, new_timings = _compile_apart(graph, workspace_mib, timings.read_bytes() if timings.exists() else b"")
+    graph, input_name, output_name = fix_size(graph, padded_wh)
+    timings = cache / f"{sha256(msgspec.json.encode(machine))}.timings"
+    target = (toolchain.library == RTX and toolchain.gpu) or ""
+    plan, text, new_timings = _compile(graph, workspace_mib, timings.read_bytes() if timings.exists() else b"", target)
     manifest = Manifest(
         info=info,
         input=input_name,
         output=output_name,
         toolchain=toolchain,
-        built_on=find_gpu(),
+        built_on=gpu,
         workspace_mib=workspace_mib,
         graph_sha256=graph_sha256,
         engine_sha256=sha256(plan),
@@ -71,16 +75,18 @@ def build_engine(
     return Build(engine, text, reused=False)
 
 
-def _fix_size(graph: bytes, info: ModelInfo) -> tuple[bytes, str, str]:
-    """The graph at the engine's size, and the names of its input and output."""
-    import onnx
-
-    assert info.size_wh
-    model = onnx.load_model_from_string(graph)
-    image, scores = model.graph.input[0], model.graph.output[0]
-    for dimension, length in zip(image.type.tensor_type.shape.dim, (1, 1, *info.size_wh[::-1]), strict=True):
-        dimension.dim_value = length
-    return model.SerializeToString(), image.name, scores.name
+def _compile(graph: bytes, workspace_mib: int, timings: bytes, target: str) -> tuple[bytes, str, bytes]:
+    """Some TensorRT releases have no kernels for Q/DQ with FP16 scales on an Orin."""
+    try:
+        return _compile_apart(graph, workspace_mib, timings, target)
+    except BuildFailedError as error:
+        if (widened := with_fp32_scales(graph)) is None:
+            raise
+        log.warning("%s\nTrying again with FP32 around the INT8 layers, which is somewhat slower.", error)
+    try:
+        return _compile_apart(widened, workspace_mib, timings, target)
+    except BuildFailedError as error:
+        raise BuildFailedError(f"{error}\nIf it is not, build the FP32 model with --precision fp16.") from error
 
 
 def _forget_oldest(cache: Path) -> None:
@@ -89,12 +95,14 @@ def _forget_oldest(cache: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-def _compile_apart(graph: bytes, workspace_mib: int, timings: bytes) -> tuple[bytes, str, bytes]:
+def _compile_apart(graph: bytes, workspace_mib: int, timings: bytes, target: str) -> tuple[bytes, str, bytes]:
     with tempfile.TemporaryDirectory(prefix="thermwatch-") as name:
         folder = Path(name)
         (folder / "graph").write_bytes(graph)
         (folder / "timings").write_bytes(timings)
-        code = subprocess.run([sys.executable, "-m", __name__, name, str(workspace_mib)], check=False).returncode
+        code = subprocess.run(
+            [sys.executable, "-m", __name__, name, str(workspace_mib), target], check=False
+        ).returncode
         if code == 0:
             return (
                 (folder / "plan").read_bytes(),
@@ -102,7 +110,7 @@ def _compile_apart(graph: bytes, workspace_mib: int, timings: bytes) -> tuple[by
                 (folder / "timings").read_bytes(),
             )
         if (folder / "error").exists():
-            raise (InputError if code == InputError.exit_code else ThermwatchError)(
+            raise (InputError if code == InputError.exit_code else BuildFailedError)(
                 (folder / "error").read_text("utf-8")
             )
     if code == -signal.SIGKILL:
@@ -112,13 +120,15 @@ def _compile_apart(graph: bytes, workspace_mib: int, timings: bytes) -> tuple[by
         )
     if code in (-signal.SIGINT, -signal.SIGTERM):
         raise ThermwatchError("The build was interrupted.")
-    raise ThermwatchError(f"TensorRT crashed while building (exit status {code}). Run thermwatch doctor.")
+    raise BuildFailedError(f"TensorRT crashed while building (exit status {code}). Run thermwatch doctor.")
 
 
-def _compile_in(folder: Path, workspace_mib: int) -> int:
+def _compile_in(folder: Path, workspace_mib: int, target: str) -> int:
     """The child's side."""
     try:
-        plan, timings = compile_graph((folder / "graph").read_bytes(), workspace_mib, (folder / "timings").read_bytes())
+        plan, timings = compile_graph(
+            (folder / "graph").read_bytes(), workspace_mib, (folder / "timings").read_bytes(), target
+        )
     except ThermwatchError as error:
         (folder / "error").write_text(str(error), "utf-8")
         return error.exit_code
@@ -130,4 +140,4 @@ def _compile_in(folder: Path, workspace_mib: int) -> int:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler would wait for TensorRT to return
-    sys.exit(_compile_in(Path(sys.argv[1]), int(sys.argv[2])))
+    sys.exit(_compile_in(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3]))

@@ -1,8 +1,10 @@
 """The GPU, its context and its memory, through PyCUDA."""
 
+import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -21,9 +23,14 @@ class Gpu(msgspec.Struct, frozen=True):
     capability: tuple[int, int]
     integrated: bool  # it shares the CPU's memory, as on a Jetson
     cuda: str  # the driver's version
+    multiprocessors: int | None = None  # every Orin has the same name, with 4 to 16 of these
+
+    @property
+    def architecture(self) -> str:
+        return f"sm_{self.capability[0]}{self.capability[1]}"
 
     def __str__(self) -> str:
-        return f"{self.name} (sm_{self.capability[0]}{self.capability[1]})"
+        return f"{self.name} ({self.architecture})"
 
 
 def on_jetson() -> bool:
@@ -50,7 +57,8 @@ def require_gpu() -> Gpu:
         ) from error
     major, minor = divmod(cuda.get_driver_version() // 10, 100)
     integrated = bool(device.get_attribute(cuda.device_attribute.INTEGRATED))
-    return Gpu(device.name(), device.compute_capability(), integrated, f"{major}.{minor}")
+    multiprocessors = device.get_attribute(cuda.device_attribute.MULTIPROCESSOR_COUNT)
+    return Gpu(device.name(), device.compute_capability(), integrated, f"{major}.{minor}", multiprocessors)
 
 
 def find_gpu() -> Gpu | None:
@@ -74,13 +82,20 @@ def primary_context() -> Iterator[Gpu]:
     """Give this thread the context that TensorRT uses, so that both see the same memory and streams."""
     gpu = require_gpu()
     with explaining_cuda():
-        context = driver().Device(0).retain_primary_context()
+        context = _retained_context(driver())
         context.push()
         try:
             yield gpu
         finally:
             context.pop()
-            context.detach()
+
+
+@cache
+def _retained_context(cuda: Any) -> Any:
+    """Never freed, not even at exit: PyCUDA would detach it, which leaves a released context current."""
+    context = cuda.Device(0).retain_primary_context()
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(context))
+    return context
 
 
 def allocate(size_bytes: int, owner: ExitStack) -> int:
@@ -88,6 +103,13 @@ def allocate(size_bytes: int, owner: ExitStack) -> int:
     memory = driver().mem_alloc(size_bytes)
     owner.callback(memory.free)
     return int(memory)
+
+
+def resident(array: NDArray[Any], owner: ExitStack) -> int:
+    """A copy in the GPU's own memory, where an engine leaves its scores. The GPU does not cache mapped memory."""
+    pointer = allocate(array.nbytes, owner)
+    driver().memcpy_htod(pointer, np.ascontiguousarray(array))
+    return pointer
 
 
 class Staged:

@@ -1,16 +1,19 @@
 """An engine on disk, and the manifest beside it that says where it can run."""
 
 import hashlib
+import logging
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from .cuda import Gpu, require_gpu
+from .cuda import Gpu, find_gpu, require_gpu
 from .errors import InputError
 from .files import write_atomically
 from .model_info import ModelInfo
-from .tensorrt_api import RTX, library
+from .tensorrt_api import RTX, library, rtx_target
+
+log = logging.getLogger(__name__)
 
 _ENGINE_SUFFIXES = (".engine", ".plan", ".trt")
 
@@ -20,15 +23,20 @@ class Toolchain(msgspec.Struct, frozen=True):
 
     library: str
     version: str
-    gpu: str | None  # None for TensorRT for RTX, whose engines are finished on the GPU that loads them
+    gpu: str | None  # TensorRT for RTX names only the architecture, and None if it built with no GPU
 
     @classmethod
     def here(cls) -> "Toolchain":
         trt = library()
-        return cls(trt.__name__, trt.__version__, None if trt.__name__ == RTX else str(require_gpu()))
+        return cls(trt.__name__, trt.__version__, rtx_target(find_gpu()) if trt.__name__ == RTX else str(require_gpu()))
+
+    def suits(self, here: "Toolchain") -> bool:
+        """With no GPU, TensorRT for RTX builds for every architecture that it supports but Turing."""
+        portable = self.gpu is None and here.gpu != "SM75"
+        return self == (msgspec.structs.replace(here, gpu=None) if portable else here)
 
     def __str__(self) -> str:
-        return f"TensorRT for RTX {self.version}" if self.library == RTX else f"TensorRT {self.version} on {self.gpu}"
+        return f"TensorRT{' for RTX' * (self.library == RTX)} {self.version}" + (f" on {self.gpu}" if self.gpu else "")
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -72,8 +80,15 @@ class Engine(NamedTuple):
         if digest != manifest.engine_sha256:
             raise InputError(f"{path} is damaged, or is not the engine that its manifest describes.\n{rebuild}")
         here = Toolchain.here()
-        if manifest.toolchain != here:
+        if not manifest.toolchain.suits(here):
             raise InputError(f"{path} was built for {manifest.toolchain}, but this machine has {here}.\n{rebuild}")
+        then, now = (gpu and gpu.multiprocessors for gpu in (manifest.built_on, find_gpu()))
+        if then and now and then != now:
+            log.warning(
+                "%s was tuned for %d multiprocessors, and this GPU has %d: another module or power mode. "
+                "It may be slower or hang.\n%s",
+                *(path, then, now, rebuild),
+            )
         return cls(plan, manifest)
 
 

@@ -11,13 +11,17 @@ from typing import Any
 
 from tqdm import tqdm
 
-from .cuda import GpuUnavailableError
+from .cuda import Gpu, GpuUnavailableError
 from .errors import InputError, ThermwatchError
 
 RTX = "tensorrt_rtx"  # builds with no GPU, for any RTX card; it has no Jetson target
 _SUPPORTED = {"tensorrt": ((10, 3), (12, 0)), RTX: ((1, 7), (2, 0))}  # from, and up to but not including
 _LOG_LINES = 200_000
 _PRECISIONS = {"Float": "fp32", "Half": "fp16", "Int8": "int8"}
+
+
+class BuildFailedError(ThermwatchError):
+    """TensorRT took the graph, and then could not make an engine of it."""
 
 
 @cache
@@ -39,6 +43,14 @@ def library() -> Any:
     raise GpuUnavailableError(
         "TensorRT is not installed. On a Jetson use a venv with --system-site-packages; elsewhere, the rtx extra."
     )
+
+
+def rtx_target(gpu: Gpu | None) -> str | None:
+    """What TensorRT for RTX calls this GPU's architecture."""
+    trt, target = library(), gpu.architecture.replace("sm_", "SM") if gpu else None
+    if target and not hasattr(trt.ComputeCapability, target):
+        raise GpuUnavailableError(f"TensorRT for RTX does not support {gpu}. Install the full TensorRT.")
+    return target
 
 
 @cache
@@ -106,8 +118,11 @@ def _progress_monitor() -> Any:
     return Monitor()
 
 
-def compile_graph(graph: bytes, workspace_mib: int, timings: bytes) -> tuple[bytes, bytes]:
-    """An ONNX graph of fixed size, and kernel timings from earlier builds -> the engine and the timings now."""
+def compile_graph(graph: bytes, workspace_mib: int, timings: bytes, target: str = "") -> tuple[bytes, bytes]:
+    """An ONNX graph of fixed size, and kernel timings from earlier builds -> the engine and the timings now.
+
+    `target` is from `rtx_target`. The full TensorRT takes none, and builds for the GPU present.
+    """
     trt = library()
     builder = trt.Builder(_logger())
     # The flag's number differs between 10 and 11.
@@ -124,6 +139,9 @@ def compile_graph(graph: bytes, workspace_mib: int, timings: bytes) -> tuple[byt
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, workspace_mib << 20)
     config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
     config.max_aux_streams = 0  # the kernels that follow share the one stream
+    if target:
+        config.num_compute_capabilities = 1
+        config.set_compute_capability(getattr(trt.ComputeCapability, target), 0)
     config.progress_monitor = monitor = _progress_monitor()
     timing_cache = config.create_timing_cache(timings)
     if timing_cache is None or not config.set_timing_cache(timing_cache, False):  # damaged: time the kernels afresh
@@ -134,7 +152,7 @@ def compile_graph(graph: bytes, workspace_mib: int, timings: bytes) -> tuple[byt
     plan = builder.build_serialized_network(network, config)
     del monitor  # TensorRT only borrows it
     if plan is None:
-        raise ThermwatchError(
+        raise BuildFailedError(
             f"TensorRT failed to build: {_first_error()}. If memory is the cause, change --workspace."
         )
     return bytes(plan), bytes(timing_cache.serialize())

@@ -12,7 +12,7 @@ from .source import Source
 _SNIFFED_BYTES = 512
 
 
-def open_file(path: Path) -> Source:
+def open_file(path: Path, *, check_colours: bool = True) -> Source:
     """The file's frames as it stores them. They have times only if the source has `fps`."""
     video.silence_opencv()
     if not path.exists():
@@ -36,7 +36,7 @@ def open_file(path: Path) -> Source:
     if start.startswith(stacks.NUMPY_SIGNATURE):
         return stacks.open_numpy(path)
     if containers.SIGNATURE.match(start) or pictures.SIGNATURE.match(start):
-        return video.open_video(path)
+        return video.open_video(path, check_colours=check_colours)
     raise InputError(f"{path} is not an image or a video. Give PNG, TIFF, JPEG, NumPy, FLIR or ordinary video files.")
 
 

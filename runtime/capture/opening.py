@@ -72,7 +72,7 @@ def _live(
 
 def _stored(path: Path, settings: CaptureSettings, profile: Profile | None) -> Source:
     if not path.is_dir():
-        stored = open_file(path)
+        stored = open_file(path, check_colours=settings.span_c is not None)  # colours would void its temperatures
     elif parts := recording.recorded_parts(path):
         stored = recording.open_recording(path, parts)
     else:

@@ -2,19 +2,25 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from ...engines.errors import InputError
+from ..arrays import Array
 from ..frame import Frame
 from .containers import claimed_size_wh, cut_short
 from .pixels import check_size, frame_from_pixels
 from .source import Source
 
 _DEEP_GREY = {b"Y1\x00\x10", b"Y1\x00\x0e", b"Y1\x00\x0c", b"Y1\x00\x0a"}  # FFmpeg's gray16le to gray10le
+_PLANAR_YUV = {b"I420", b"Y42B", b"444P"}
+_FULL_RANGE = np.arange(256, dtype=np.uint8)
+_STUDIO_RANGE = np.rint(np.clip((np.arange(256) - 16) * 255 / 219, 0, 255)).astype(np.uint8)
 _ASSUMED_FPS = 25.0
 _MAX_FAILED_READS = 10_000
 
@@ -39,14 +45,13 @@ def keep_depth(name: object, capture: cv2.VideoCapture) -> None:
         capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
 
 
-def open_video(path: Path) -> Source:
-    # By descriptor, since FFmpeg reads % and : in a name as its own syntax, and OpenCV takes only UTF-8 names.
+def open_video(path: Path, *, check_colours: bool = True) -> Source:
+    """Without `check_colours`, only the first frame's colours are looked at."""
     with path.open("rb") as file:
         if size_wh := claimed_size_wh(file):
             check_size(path, *size_wh)
         truncated = cut_short(file)
-        os.lseek(file.fileno(), 0, os.SEEK_SET)
-        capture = cv2.VideoCapture(f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG)
+    capture = _capture(path)
     if not capture.isOpened():
         raise InputError(
             f"{path} is truncated and has lost its index, without which no frame can be decoded. "
@@ -58,12 +63,37 @@ def open_video(path: Path) -> Source:
     fps, promised = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
     fps = fps if 0 < fps <= 1000 else _ASSUMED_FPS
     frame_count = int(promised) if 0 < promised < 2**31 else None
-    frames = _frames(path, capture, fps, frame_count, truncated)
+    to_frame: Callable[[Array], Frame] = partial(frame_from_pixels, path, bgr=True)
+    if not check_colours and fourcc(capture, cv2.CAP_PROP_CODEC_PIXEL_FORMAT) in _PLANAR_YUV:
+        to_frame = _from_luma(path, capture) or to_frame
+    frames = _frames(path, capture, to_frame, fps, frame_count, truncated)
     return Source(frames, name=str(path), kind="video", frame_count=frame_count, fps=fps)
 
 
+def _capture(path: Path, *parameters: int) -> cv2.VideoCapture:
+    # By descriptor, since FFmpeg reads % and : in a name as its own syntax, and OpenCV takes only UTF-8 names.
+    with path.open("rb") as file:
+        return cv2.VideoCapture(f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG, parameters)
+
+
+def _from_luma(path: Path, capture: cv2.VideoCapture) -> Callable[[Array], Frame] | None:
+    """Switch to the luma plane. FFmpeg's conversion to colour is slow, and rounds differently on each processor."""
+    (decoded, colours), (_, luma) = _capture(path).read(), _capture(path, cv2.CAP_PROP_CONVERT_RGB, 0).read()
+    if not decoded:
+        return None
+    first = frame_from_pixels(path, colours, bgr=True)
+    levels = min(_FULL_RANGE, _STUDIO_RANGE, key=lambda table: cv2.norm(cv2.LUT(luma, table), first.counts))
+    capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+    return lambda plane: replace(first, counts=cv2.LUT(plane, levels))
+
+
 def _frames(
-    path: Path, capture: cv2.VideoCapture, fps: float, promised: int | None, truncated: bool
+    path: Path,
+    capture: cv2.VideoCapture,
+    to_frame: Callable[[Array], Frame],
+    fps: float,
+    promised: int | None,
+    truncated: bool,
 ) -> Iterator[Frame]:
     count, failures, damaged, time_s = 0, 0, False, -1 / fps
     try:
@@ -77,7 +107,7 @@ def _frames(
             stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             time_s = stamp_s if stamp_s > time_s else time_s + 1 / fps
             count += 1
-            yield replace(frame_from_pixels(path, pixels, bgr=True), time_s=time_s)
+            yield replace(to_frame(pixels), time_s=time_s)
     finally:
         capture.release()
     if not count:

@@ -1,36 +1,43 @@
-"""Compiling the kernels with NVRTC, once for each source and GPU."""
+"""Compiling the kernels with NVRTC, once for each source, compiler, driver and GPU."""
 
 import ctypes
 import hashlib
 import logging
+import os
+import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from ...engines.cuda import GpuUnavailableError
+from ...engines.cuda import Gpu, GpuUnavailableError
 from ...engines.files import write_atomically
 
 logger = logging.getLogger(__name__)
 
 _FILES = ("essg.cu", "connectivity.cu", "vote.cu")
 _OPTIONS = ("--std=c++17", "--fmad=false")  # a fused multiply-add rounds differently from the CPU's two steps
+_OLDEST_CUDA = 12
 
 
 def kernel_source() -> str:
     return "".join(f'#line 1 "{name}"\n{Path(__file__).with_name(name).read_text()}' for name in _FILES)
 
 
-def compile_kernels(architecture: str) -> bytes:
-    """The cubin for an architecture such as sm_87. One that is cached needs no compiler."""
-    key = hashlib.sha256(repr((kernel_source(), _OPTIONS)).encode()).hexdigest()[:24]
-    path = platformdirs.user_cache_path("thermwatch") / "kernels" / f"{key}.{architecture}"
+def compile_kernels(gpu: Gpu) -> bytes:
+    """The cubin for this GPU."""
+    nvrtc = load_nvrtc(int(gpu.cuda.partition(".")[0]))
+    inputs = kernel_source(), _OPTIONS, nvrtc.nvrtcVersion()[1:], gpu.cuda
+    key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]
+    path = platformdirs.user_cache_path("thermwatch") / "kernels" / f"{key}.{gpu.architecture}"
     with suppress(OSError):
         cached = path.read_bytes()
         if cached[:32] == hashlib.sha256(cached[32:]).digest():
             return cached[32:]
-    cubin, _ = run_nvrtc(architecture)
+
+    cubin, _ = run_nvrtc(nvrtc, gpu.architecture)
     try:
         write_atomically(path, hashlib.sha256(cubin).digest() + cubin)
     except OSError as error:
@@ -40,38 +47,39 @@ def compile_kernels(architecture: str) -> bytes:
     return cubin
 
 
-def run_nvrtc(architecture: str, *further_options: str) -> tuple[bytes, str]:
+def run_nvrtc(nvrtc: Any, architecture: str, *further_options: str) -> tuple[bytes, str]:
     """The cubin and the compiler's log."""
-    nvrtc, program = _load_nvrtc(), ctypes.c_void_p()
     options = [option.encode() for option in (f"--gpu-architecture={architecture}", *_OPTIONS, *further_options)]
-
-    def fetch(what: str) -> bytes:
-        size = ctypes.c_size_t()
-        getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
-        content = ctypes.create_string_buffer(size.value)
-        getattr(nvrtc, f"nvrtcGet{what}")(program, content)
-        return content.raw
-
-    nvrtc.nvrtcCreateProgram(ctypes.byref(program), kernel_source().encode(), b"essg.cu", 0, None, None)
+    _, program = nvrtc.nvrtcCreateProgram(kernel_source().encode(), b"essg.cu", 0, [], [])
     try:
-        failed = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
-        log = fetch("ProgramLog").rstrip(b"\0\n").decode()
+        (failed,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        nvrtc.nvrtcGetProgramLog(program, log := bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]))
+        text = log.rstrip(b"\0\n").decode()
         if failed:
             raise GpuUnavailableError(
-                f"NVRTC cannot compile the kernels for {architecture}; update CUDA. It says: {log}"
+                f"NVRTC cannot compile the kernels for {architecture}; update CUDA. It says: {text}"
             )
-        return fetch("CUBIN"), log
+        nvrtc.nvrtcGetCUBIN(program, cubin := bytearray(nvrtc.nvrtcGetCUBINSize(program)[1]))
+        return bytes(cubin), text
     finally:
-        nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+        nvrtc.nvrtcDestroyProgram(program)
 
 
-def _load_nvrtc() -> Any:
-    try:
-        from cuda.pathfinder import load_nvidia_dynamic_lib  # type: ignore[import-untyped]
+@cache
+def load_nvrtc(driver_major: int) -> Any:
+    """A driver refuses what a newer major version has compiled, and left alone the bindings load the newest."""
+    toolkits = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), sys.prefix, "/usr/local/cuda"]
+    folders = [Path(root, name) for root in toolkits if root for name in ("lib64", "lib")]
+    folders += [folder for entry in sys.path for folder in Path(entry).glob("nvidia/*/lib")]
+    for major in range(driver_major, _OLDEST_CUDA - 1, -1):
+        for folder in (*folders, Path()):  # a bare name is the system's own search
+            with suppress(OSError, ImportError):
+                ctypes.CDLL(str(folder / f"libnvrtc.so.{major}"), ctypes.RTLD_GLOBAL)
+                from cuda.bindings import nvrtc
 
-        return ctypes.CDLL(load_nvidia_dynamic_lib("nvrtc").abs_path)
-    except (ImportError, RuntimeError) as error:
-        raise GpuUnavailableError(
-            "NVRTC, CUDA's run-time compiler, does not load. "
-            "Install thermwatch's cuda extra, and the CUDA toolkit (part of JetPack) or nvidia-cuda-nvrtc."
-        ) from error
+                if nvrtc.nvrtcVersion()[1] <= driver_major:
+                    return nvrtc
+    raise GpuUnavailableError(
+        f"There is no NVRTC, CUDA's run-time compiler, that suits this CUDA {driver_major} driver. "
+        f"Install thermwatch's cuda extra, and the CUDA {driver_major} toolkit (part of JetPack)."
+    )

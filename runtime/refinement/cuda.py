@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
-from ...engines.cuda import allocate, driver
+from ...engines.cuda import allocate, driver, require_gpu
 from .compiler import compile_kernels
 from .grid import RANKS, UPDATES, Grid, Weights
 from .settings import FOR_REFINEMENT, FOR_SUPERPIXELS, EssgSettings
@@ -22,9 +22,7 @@ class _Kernels:
     """A fixed sequence of launches and the device memory that they share."""
 
     def __init__(self, grid: Grid, padded_hw: tuple[int, int] | None, logits: bool) -> None:
-        cuda = driver()
-        major, minor = cuda.Context.get_device().compute_capability()
-        self._module = cuda.module_from_buffer(compile_kernels(f"sm_{major}{minor}"))
+        self._module = driver().module_from_buffer(compile_kernels(require_gpu()))
         self._owner = ExitStack()
         self._launches: list[tuple[Any, tuple[int, int], int]] = []
         self._scratch = dict.fromkeys(_SCRATCH, 0)
@@ -66,6 +64,7 @@ class _Kernels:
 
     def close(self) -> None:
         self._owner.close()
+        self._module, self._launches = None, []  # PyCUDA unloads it with its object, which needs the context
 
     def __enter__(self: _Self) -> _Self:
         return self

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from ...engines.cuda import GpuUnavailableError, find_gpu, on_jetson, require_gpu
 from ...engines.errors import InputError, ThermwatchError
-from ...engines.manifest import Engine, is_engine
+from ...engines.manifest import Engine, Toolchain, is_engine
 from ...engines.model_info import BUNDLED_MODEL
-from ...engines.tensorrt_api import library
 from .segmenter import Segmenter
 
 log = logging.getLogger(__name__)
@@ -40,7 +39,7 @@ def _use_gpu(backend: str) -> bool:
         return False
     try:
         require_gpu()
-        library()
+        Toolchain.here()
     except GpuUnavailableError as error:
         remedy = "To run on the CPU instead, much more slowly, give an ONNX model and --backend cpu."
         if backend == "tensorrt":

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ...engines.builder import build_engine
-from ...engines.cpu import CpuNetwork
 from ...engines.cuda import Staged
 from ...engines.errors import ThermwatchError
 from ...engines.gpu import GpuNetwork
 from ...engines.gpu_thread import GpuThread
+from ...engines.graphs import read_info
 from ...engines.manifest import Engine
 from ..arrays import Floats
 from ..refinement import NOT_FINITE
@@ -60,7 +60,7 @@ class GpuSegmenter(Segmenter):
             self.info = model.manifest.info
         else:
             self._model = model.read_bytes()
-            self.info = CpuNetwork(self._model, model, threads=1).info
+            self.info = read_info(self._model, model)
         self._refine = refine
         self._chains: dict[tuple[int, int], _Chain] = {}  # of the latest size only
         self._thread = GpuThread()

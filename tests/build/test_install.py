@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,6 +18,38 @@ def install(*arguments):
 
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def step(folder, name, *arguments, before="", has_opencv=True):
+    """The programs that one step of the installer runs. Each is replaced by one that only notes its arguments."""
+    for program in ("opt/thermwatch/bin/" + name for name in ("python", "pip", "thermwatch")):
+        (folder / program).parent.mkdir(parents=True, exist_ok=True)
+        outcome = "" if has_opencv else '[ "$2" != "import cv2" ]'
+        (folder / program).write_text(f'#!/bin/sh\necho "${{0##*/}} $*"\n{outcome}')
+        (folder / program).chmod(0o755)
+    others = "".join(f'{program}() {{ echo {program} "$@"; }}; ' for program in ("systemd-run", "chgrp", "chown"))
+    script = f'source {BUILD}/install.sh "$@"; {others} rm() {{ :; }}; tar() {{ :; }}; python=true; {before} {name}'
+    command = ["bash", "-c", script, BUILD / "test", "--prefix", folder, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+
+
+@pytest.mark.parametrize("has_opencv", [True, False])
+def test_opencv_is_installed_only_where_jetpack_has_not_brought_it(tmp_path, has_opencv):
+    programs = step(tmp_path, "install_package", "--cpu", has_opencv=has_opencv)
+    assert ("pip install --quiet numpy<2 opencv-python-headless" in programs) != has_opencv
+
+
+def test_the_real_engine_is_tried_as_the_service_runs(tmp_path):
+    programs = step(tmp_path, "build_and_try", "--size", "320x256", before=f"prefix= unit={BUILD}/thermwatch.service;")
+    (trial,) = [line for line in programs if line.endswith(f"--model {tmp_path}/opt/thermwatch/default.engine")]
+    assert trial.startswith("systemd-run") and "Type=" not in trial and "ExecStart" not in trial
+    for setting in "User=thermwatch", "SupplementaryGroups=dialout video render", "ProtectHome=yes", "Environment=XDG":
+        assert f"--property={setting}" in trial
+    assert any("simulate --count 3 --size 320x256" in line for line in programs)
+
+
+def test_the_service_starts_after_the_power_mode_is_set():
+    assert re.search(r"^After=.*\bnvpmodel\.service", (BUILD / "thermwatch.service").read_text(), re.MULTILINE)
 
 
 @needs("shellcheck")
@@ -43,12 +76,13 @@ def test_the_examples_are_valid_with_their_optional_parts_too(tmp_path, example,
     assert load_settings(tmp_path / example).mounting
 
 
-def test_an_old_jetpack_is_refused_before_anything_is_installed(tmp_path):
+@pytest.mark.parametrize(("l4t", "revision", "said"), [(35, "4.1", "JetPack 6 or 7"), (36, "3.0", "6.1 or later")])
+def test_an_old_jetpack_is_refused_before_anything_is_installed(tmp_path, l4t, revision, said):
     (tmp_path / "etc").mkdir()
-    (tmp_path / "etc" / "nv_tegra_release").write_text("# R35 (release), REVISION: 4.1\n")
+    (tmp_path / "etc" / "nv_tegra_release").write_text(f"# R{l4t} (release), REVISION: {revision}\n")
     outcome = install("--prefix", tmp_path)
     assert outcome.returncode == 2
-    assert "JetPack 6 or 7" in outcome.stderr
+    assert said in outcome.stderr
     assert not (tmp_path / "opt").exists()
 
 

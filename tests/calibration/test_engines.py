@@ -11,6 +11,7 @@ import onnx
 import pytest
 
 from tests.support.models import speck_finder, speck_frame
+from thermwatch.engines.builder import build_engine
 from thermwatch.engines.gpu import GpuNetwork
 from thermwatch.engines.manifest import Engine, beside
 from thermwatch.engines.model_info import BUNDLED_MODEL
@@ -98,3 +99,30 @@ def test_a_killed_build_is_explained_and_the_old_engine_stays(build, driver, use
     assert result.code == 1
     assert all(word in result.error for word in ("memory", "swap", "--workspace"))
     assert {path: path.read_bytes() for path in out.parent.glob("*ship.engine*")} == before
+
+
+def test_int8_that_fails_with_fp16_scales_is_built_with_fp32_ones_and_else_fp16_is_advised(
+    build, driver, use_tensorrt, monkeypatch, caplog
+):
+    monkeypatch.setattr(GpuNetwork, "latency_ms", lambda _: 1.0)
+    monkeypatch.setenv("STANDIN_BUILD", "half scales")
+    result = build(speck_finder(), "--precision", "int8", out="ship.engine")
+    assert (result.code, result.report["judged"], result.report["precision"]) == (0, "engine", "int8")
+    assert "Trying again with FP32" in caplog.text
+    widened = Engine.load(result.out)
+
+    monkeypatch.setenv("STANDIN_BUILD", "fail")
+    result = build(speck_finder(threshold=0.31), "--precision", "int8", out="ship.engine")
+    assert (result.code, "--precision fp16" in result.error) == (1, True)
+
+    use_tensorrt("rtx")
+    driver.present = False
+    built_as = logged_precisions(build_engine(widened.plan, widened.manifest.info, (96, 64)).log)
+    assert [built_as[layer] for layer in "abc"] == ["int8"] * 3
+
+
+def test_an_overflow_that_our_own_emulation_misses_is_caught_on_the_engine(build, driver, monkeypatch):
+    monkeypatch.setattr("thermwatch.calibration.lowering.beyond_half", lambda *_: set())
+    monkeypatch.setattr("thermwatch.calibration.lowering.emulation", lambda model: model)
+    result = build(speck_finder(gain=6e4, offset=6e4), "--precision", "fp16", out="ship.engine")
+    assert (result.code, result.report["judged"]) == (3, "engine")

@@ -121,3 +121,31 @@ def test_rtx_names_the_node_that_it_cannot_convert(use_tensorrt):
     graph = make_model(nodes, {"half": [1, 1, 0.5, 0.5]}, opset=18).SerializeToString()
     with pytest.raises(InputError, match=r"node 'scores' \(Resize\).*ntialias.*export again"):
         build_engine(graph, INFO, (96, 64))
+
+
+def test_another_orin_is_told_apart_by_its_multiprocessors(driver, engine_file, caplog):
+    assert Engine.load(engine_file).manifest.built_on.multiprocessors == 8
+    assert "multiprocessors" not in caplog.text
+    driver.multiprocessors = 4
+    Engine.load(engine_file)
+    assert "tuned for 8 multiprocessors, and this GPU has 4" in caplog.text
+    assert not build_engine(GRAPH, INFO, (90, 60)).reused
+
+
+def test_rtx_builds_for_the_gpu_present_or_asks_for_the_full_tensorrt(driver, use_tensorrt, tmp_path):
+    use_tensorrt("rtx")
+    driver.present = False
+    build_engine(GRAPH, INFO, (96, 64)).engine.save(portable := tmp_path / "portable.engine")
+
+    driver.present, driver.major, driver.minor = True, 8, 9
+    assert Engine.load(portable).manifest.toolchain.gpu is None
+    driver.major, driver.minor = 7, 5
+    with pytest.raises(InputError, match=r"but this machine has TensorRT for RTX .* on SM75"):
+        Engine.load(portable)
+    turing = build_engine(GRAPH, INFO, (96, 64)).engine
+    assert turing.manifest.toolchain.gpu == "SM75"
+    assert len(turing.plan) != portable.stat().st_size
+
+    driver.major, driver.minor = 9, 0
+    with pytest.raises(GpuUnavailableError, match=r"does not support .*sm_90.*full TensorRT"):
+        build_engine(GRAPH, INFO, (96, 64))

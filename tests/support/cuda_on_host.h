@@ -66,15 +66,3 @@ static bool run(unsigned columns, unsigned rows, unsigned threads, bool reverse)
 }  // namespace host
 
 inline void __syncthreads() { host::pause(true); }
-
-// Follows the kernels, which all take one structure. Gives 0, or 1 for a wrong argument size, or 2 for a split barrier.
-#define DEFINE_LAUNCH(Argument)                                                                                       \
-    extern "C" int launch(void (*kernel)(Argument), const char *bytes, unsigned size, unsigned columns, unsigned rows, \
-                          unsigned threads, bool reverse) {                                                           \
-        static Argument argument;                                                                                     \
-        static void (*current)(Argument);                                                                             \
-        if (size != sizeof argument || threads > host::MAX_THREADS) return 1;                                         \
-        memcpy(&argument, bytes, size);                                                                               \
-        current = kernel, host::body = [] { current(argument); };                                                     \
-        return host::run(columns, rows, threads, reverse) ? 0 : 2;                                                    \
-    }

@@ -26,8 +26,8 @@ def use_tensorrt(monkeypatch, tmp_path):
         tensorrt_api._logger.cache_clear()
         sys.modules.pop("tensorrt", None)
 
-    def compile_here(graph, workspace_mib, timings):
-        plan, timings = tensorrt_api.compile_graph(graph, workspace_mib, timings)
+    def compile_here(graph, workspace_mib, timings, target):
+        plan, timings = tensorrt_api.compile_graph(graph, workspace_mib, timings, target)
         return plan, tensorrt_api.log_text(), timings
 
     def use(version, apart=False):
@@ -40,7 +40,7 @@ def use_tensorrt(monkeypatch, tmp_path):
             sys.modules["tensorrt"] = None
             return pytest.importorskip("tensorrt_rtx") if version else None
         monkeypatch.setenv("STANDIN_TENSORRT", version)
-        monkeypatch.setenv("PYTHONPATH", _STANDINS, prepend=os.pathsep)
+        hiding.setenv("PYTHONPATH", _STANDINS, prepend=os.pathsep)
         monkeypatch.syspath_prepend(_STANDINS)
         return importlib.import_module("tensorrt")
 
@@ -58,6 +58,9 @@ def no_gpu(monkeypatch):
 
 @pytest.fixture
 def driver(monkeypatch, use_tensorrt):
-    """The stand-in CUDA driver, which runs the real kernels, with the stand-in TensorRT 10.3."""
+    """The real PyCUDA and kernels on the stand-in driver, with the stand-in TensorRT 10.3."""
     use_tensorrt("10.3.0")
-    return cuda_driver.install(monkeypatch)
+    installed = cuda_driver.install(monkeypatch)
+    yield installed
+    installed.forget_calls()
+    assert not installed.library.standin_pushed()

@@ -4,7 +4,6 @@ import sys
 import numpy as np
 import pytest
 
-from tests.support import cuda_driver
 from tests.support.machines import driver, use_tensorrt  # noqa: F401
 from tests.support.models import saved, speck_finder
 from thermwatch.runtime import Pipeline
@@ -54,18 +53,19 @@ def test_the_gain_is_measured_and_no_piece_is_erased(capsys):
     assert "0 erased, 0 invented" in printed
 
 
-def test_the_gpu_benchmark_launches_both_sequences_and_frees_its_memory(monkeypatch, capsys):
-    gpu = cuda_driver.install(monkeypatch)
+def test_the_gpu_benchmark_launches_both_sequences_and_frees_its_memory(driver, monkeypatch, capsys):  # noqa: F811
+    driver.integrated = True
     monkeypatch.setattr(superpixels_gpu, "_wall_ms", lambda work, _: work() or 1.0)
     superpixels_gpu.run(scenes=1, frames=1)
-    assert {"renumber", "settle"} <= set(gpu.launches) and not gpu.allocations
-    assert "Stand-in GPU" in capsys.readouterr().out
+    assert {"renumber", "settle"} <= set(driver.launches) and not driver.allocations
+    assert str(3 * 512 * 640 * 4) in set(driver.details("cuMemAlloc")) - set(driver.details("cuMemHostAlloc"))  # scores
+    assert re.search(r"Stand-in GPU(?s:.*) at 30 frames a second", capsys.readouterr().out)
 
 
 def test_the_engine_benchmark_times_the_chain_and_the_bare_engine(driver, tmp_path, capsys):  # noqa: F811
     engine.run(saved(speck_finder(), tmp_path / "model.onnx"), frames=1)
     assert "classify" in driver.launches and not driver.allocations
-    assert float(re.search(r"([\d.]+) x the bare engine", capsys.readouterr().out)[1]) > 0
+    assert float(re.search(r"([\d.]+) x the bare engine\nAt 30 frames a second", capsys.readouterr().out)[1]) > 0
 
 
 @pytest.mark.parametrize("size_wh", [(320, 256), (640, 512), (1280, 1024)])

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...engines.cuda import Staged, driver, find_gpu, primary_context
+from ...engines.cuda import Staged, driver, find_gpu, primary_context, resident
 from ...runtime.refinement.cuda import CudaRefiner, CudaSuperpixels
+from ..timing import CAMERA_FPS, paced_ms
 from ._scenes import Cases, best_ms
 
 _COUNT = 1600
@@ -24,25 +25,26 @@ def run(model: Path | None = None, scenes: int = 8, frames: int = 200) -> None:
     size_hw, classes = cases[0].image.shape, len(cases[0].probabilities)
     with primary_context() as gpu, ExitStack() as owner:
         stream = driver().Stream()
-        image, scores = (Staged(shape, np.float32, gpu, owner) for shape in (size_hw, (classes, *size_hw)))
+        image = Staged(size_hw, np.float32, gpu, owner)
+        scores = resident(cases[0].probabilities, owner)
         labels, fault = Staged(size_hw, np.int32, gpu, owner), Staged((1,), np.int32, gpu, owner)
         mask, confidence = (Staged(size_hw, np.uint8, gpu, owner) for _ in range(2))
         essg = owner.enter_context(CudaSuperpixels(size_hw, classes))
         refiner = owner.enter_context(CudaRefiner(size_hw, classes, logits=False))
-        inputs = image.pointer, scores.pointer
+        inputs = image.pointer, scores
         launches = {
             "ESSG": partial(essg.enqueue, *inputs, labels.pointer, stream),
             "refine": partial(refiner.enqueue, *inputs, mask.pointer, confidence.pointer, fault.pointer, stream),
         }
 
-        def back_to_back(name: str) -> None:
-            for _ in range(frames):
+        def back_to_back(name: str, count: int = frames) -> None:
+            for _ in range(count):
                 launches[name]()
             stream.synchronize()
 
         def host_to_host(number: int) -> None:
             image.upload(cases[number].image, stream)
-            scores.upload(cases[number].probabilities, stream)
+            driver().memcpy_htod(scores, cases[number].probabilities)
             launches["ESSG"]()
             labels.download(stream)
             stream.synchronize()
@@ -57,7 +59,11 @@ def run(model: Path | None = None, scenes: int = 8, frames: int = 200) -> None:
         with_copies_ms, essg_ms, refine_ms = np.median(times_ms, axis=0)
         print(f"{gpu}, 640x512, K {_COUNT}, median of {scenes} scenes")
         print(f"ESSG {essg_ms:.3f} ms and refine {refine_ms:.3f} ms on the device, launches included")
+        paced = paced_ms(partial(back_to_back, "refine", 1), frames)
+        print(f"refine {paced:.3f} ms at {CAMERA_FPS} frames a second, with the wait for its result")
         print(f"ESSG {with_copies_ms:.3f} ms from host memory to host memory")
+        launches.clear()
+        stream = None  # freed while its context is current
     try:
         slic = importlib.import_module("cuda_slic").slic
     except ImportError:

@@ -14,6 +14,7 @@ from ...engines.tensorrt_api import library
 from . import Finding
 
 _JETPACK_BY_L4T = {32: 4, 35: 5, 36: 6, 38: 7, 39: 7}
+_JETPACK_6_1 = (36, 4)
 
 
 def survey(root: Path = Path("/")) -> Iterator[Finding]:
@@ -47,7 +48,7 @@ def _jetpack(root: Path) -> Finding:
         return Finding("JetPack", "warning", "unknown, since /etc/nv_tegra_release is missing")
     jetpack = _JETPACK_BY_L4T.get(int(release[1]))
     detail = f"{jetpack or 'unknown'} (Jetson Linux {release[1]}.{release[2]})"
-    if jetpack and jetpack < 6:
+    if (int(release[1]), int(release[2].partition(".")[0])) < _JETPACK_6_1:
         return Finding("JetPack", "failed", f"{detail}. Its TensorRT is too old: install JetPack 6.1 or later.")
     return Finding("JetPack", "ok", detail)
 
@@ -62,7 +63,8 @@ def _power_mode() -> Iterator[Finding]:
 
 def _cuda() -> str:
     gpu = require_gpu()
-    return f"{gpu.cuda} on {gpu}, {'shared' if gpu.integrated else 'separate'} memory"
+    memory = "shared" if gpu.integrated else "separate"
+    return f"{gpu.cuda} on {gpu}, {gpu.multiprocessors} multiprocessors, {memory} memory"
 
 
 def _needed_for_gpu(subject: str, describe: Callable[[], str]) -> Finding:

@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from statistics import median
-from time import perf_counter
 
 import numpy as np
 
 from ...datasets.simulator import simulate_scene
 from ...engines.cpu import CpuNetwork
-from ...engines.cuda import GpuUnavailableError, Staged, driver, find_gpu, primary_context
+from ...engines.cuda import GpuUnavailableError, Staged, driver, find_gpu, primary_context, resident
 from ...engines.errors import ThermwatchError
+from ...engines.manifest import Toolchain
 from ...engines.model_info import BUNDLED_MODEL
-from ...engines.tensorrt_api import library
 from ...runtime.arrays import Array, Floats, Labels
 from ...runtime.preparation import prepare
 from ...runtime.refinement import refine_scores
 from ...runtime.refinement.cuda import CudaRefiner
 from ...runtime.segmentation import open_segmenter
+from ..timing import paced_ms
 from . import Finding
 
 _SIZE_WH = (320, 256)
@@ -44,9 +44,9 @@ def trials() -> Iterator[Finding]:
     if find_gpu():
         yield _compare("GPU kernels", expected, lambda: _refine_on_gpu(image, scores))
         try:
-            library()
-        except GpuUnavailableError:
-            yield Finding("GPU engine", "absent", "not tried, for lack of TensorRT")
+            Toolchain.here()
+        except GpuUnavailableError as error:
+            yield Finding("GPU engine", "absent", f"not tried: {error}")
         else:
             yield _compare("GPU engine", expected, lambda: _segment(image, "tensorrt"))
 
@@ -75,8 +75,8 @@ def _timed(subject: str, stage_ms: dict[str, float]) -> Finding:
 def _segment(image: Floats, backend: str) -> tuple[Labels, dict[str, float]]:
     with open_segmenter(None, backend) as segmenter:
         results = [segmenter.segment(image) for _ in range(_RUNS)]
-    stages = results[-1].stage_ms
-    return results[-1].mask, {stage: median(result.stage_ms[stage] for result in results) for stage in stages}
+        stage_ms = {stage: median(result.stage_ms[stage] for result in results) for stage in results[-1].stage_ms}
+        return results[-1].mask, stage_ms | {"paced": paced_ms(lambda: segmenter.segment(image), _RUNS)}
 
 
 def _refine_on_gpu(image: Floats, scores: Floats) -> tuple[Labels, dict[str, float]]:
@@ -84,18 +84,18 @@ def _refine_on_gpu(image: Floats, scores: Floats) -> tuple[Labels, dict[str, flo
     with ExitStack() as owner:
         gpu, stream = owner.enter_context(primary_context()), driver().Stream()
         blank = np.zeros(image.shape, np.uint8)
-        arrays: tuple[Array, ...] = (image, scores, blank, blank, np.zeros(1, np.int32))
-        buffers = [Staged(array.shape, array.dtype, gpu, owner) for array in arrays]
+        arrays: tuple[Array, ...] = (image, blank, blank, np.zeros(1, np.int32))
+        picture, mask, confidence, fault = buffers = [Staged(array.shape, array.dtype, gpu, owner) for array in arrays]
         for buffer, array in zip(buffers, arrays, strict=True):
             buffer.upload(array, stream)
         refiner = owner.enter_context(CudaRefiner(_SIZE_WH[::-1], len(scores), logits=True))
-        image_at, scores_at, mask_at, confidence_at, fault_at = (buffer.pointer for buffer in buffers)
-        times_ms = []
-        for _ in range(_RUNS):
-            start = perf_counter()
-            refiner.enqueue(image_at, scores_at, mask_at, confidence_at, fault_at, stream)
-            buffers[2].download(stream)
+        pointers = picture.pointer, resident(scores, owner), mask.pointer, confidence.pointer, fault.pointer
+
+        def refine() -> None:
+            refiner.enqueue(*pointers, stream)
+            mask.download(stream)
             stream.synchronize()
-            times_ms.append(1000 * (perf_counter() - start))
-        del stream  # while its context lives
-        return buffers[2].host.copy(), {"refine": median(times_ms)}
+
+        refine_ms = paced_ms(refine, _RUNS)
+        stream = None  # freed while its context is current
+        return mask.host.copy(), {"refine": refine_ms}

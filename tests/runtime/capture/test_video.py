@@ -80,3 +80,11 @@ def test_an_enormous_claim_is_refused_before_anything_is_decoded(tmp_path, monke
     monkeypatch.delattr(cv2, "VideoCapture")
     with pytest.raises(InputError, match="16000x12000"):
         open_source(path)
+
+
+@pytest.mark.parametrize(("codec", "levels"), [("mp4v", 219), ("MJPG", 255)], ids=["studio range", "full range"])
+def test_brightness_comes_from_the_luma_plane_which_every_processor_decodes_alike(tmp_path, codec, levels):
+    path = write_video(tmp_path / "a.avi", [np.dstack([np.tile(np.arange(256, dtype=np.uint8), (32, 1))] * 3)], codec)
+    luma = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, (cv2.CAP_PROP_CONVERT_RGB, 0)).read()[1].astype(int)
+    (frame,) = open_source(path)
+    np.testing.assert_array_equal(frame.counts, np.rint((luma - 16 * (levels < 255)) * 255 / levels).clip(0, 255))

@@ -1,18 +1,27 @@
 """What the GPU back end asks of the driver, and when it is chosen."""
 
 import json
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.support.models import INFO, saved, speck_finder, speck_folder
 from thermwatch.engines import builder
+from thermwatch.engines.cuda import driver as pycuda
+from thermwatch.engines.cuda import primary_context, resident
 from thermwatch.engines.errors import InputError, ThermwatchError
+from thermwatch.runtime import Pipeline, open_source
 from thermwatch.runtime.segmentation import open_segmenter
 from thermwatch.tools.cli import main
 
+CLIP = "halmstad-ir/clips/IR_HELICOPTER_033.mp4"
 IMAGE = np.full((64, 96), 0.5, np.float32)
 
 
@@ -35,20 +44,68 @@ def jetson(monkeypatch):
 
 @pytest.mark.parametrize(("integrated", "uploads", "downloads"), [(False, 2, 3), (True, 0, 0)])
 def test_a_frame_allocates_nothing_waits_once_and_leaves_the_scores_on_the_gpu(
-    driver, engine, monkeypatch, integrated, uploads, downloads
+    driver, engine, integrated, uploads, downloads
 ):
-    driver.integrated, fetched, fetch = integrated, [], driver.memcpy_dtoh_async
-    monkeypatch.setattr(
-        driver, "memcpy_dtoh_async", lambda host, *rest: fetched.append(host.nbytes) or fetch(host, *rest)
-    )
+    driver.integrated = integrated
     with open_segmenter(engine) as segmenter:
         segmenter.segment(IMAGE)
-        del driver.calls[:], fetched[:]
+        assert len(driver.details("cuStreamCreate")) == 1
+        driver.forget_calls()
         segmenter.segment(IMAGE)
-        calls = [call for call, _ in driver.calls if call not in ("record", "prepared_async_call")]
-    assert calls == ["memcpy_htod_async"] * uploads + ["memcpy_dtoh_async"] * downloads + ["synchronize"]
-    assert fetched == [IMAGE.size, IMAGE.size, 4][:downloads]
-    assert len(driver.streams) == 1
+        calls = [call.name for call in driver.calls if not call.name.startswith(("cuEvent", "cuLaunch"))]
+
+    assert calls == ["cuMemcpyHtoDAsync"] * uploads + ["cuMemcpyDtoHAsync"] * downloads + ["cuStreamSynchronize"]
+    assert [int(size) for size in driver.details("cuMemcpyDtoHAsync")] == [IMAGE.size, IMAGE.size, 4][:downloads]
+
+
+def test_the_context_is_retained_once_and_never_left_current(driver):
+    for _ in range(3):
+        with primary_context():
+            assert driver.library.standin_pushed()
+        assert not driver.library.standin_pushed()
+    assert len(driver.details("cuDevicePrimaryCtxRetain")) <= 1
+    assert not driver.details("cuDevicePrimaryCtxRelease")
+
+
+def test_the_stand_in_driver_refuses_freed_memory(driver):
+    with primary_context(), ExitStack() as owner:
+        pointer = resident(IMAGE, owner)
+        owner.close()
+        with pytest.raises(pycuda().LogicError):
+            pycuda().memcpy_htod(pointer, IMAGE)
+    with pytest.raises(AssertionError):
+        driver.forget_calls()
+
+
+def test_running_an_engine_does_not_import_onnx_runtime(driver, model, tmp_path):
+    frames, engine = speck_folder(tmp_path / "frames"), tmp_path / "ship.engine"
+    half = ["--precision", "fp16", "--calibration", str(frames)]
+    assert main(["build-engine", str(model), *half, "--out", str(tmp_path / "half.onnx")]) == 0
+    assert main(["build-engine", str(model), *half, "--out", str(engine)]) == 0
+    script = f"""
+import sys, pytest
+from tests.support import cuda_driver
+from thermwatch.tools.cli import main
+sys.modules["onnxruntime"] = None
+driver = cuda_driver.install(pytest.MonkeyPatch())
+for model in "{engine}", "{tmp_path / "half.onnx"}":
+    assert main(["run", "{frames}", "--model", model]) == 0
+assert driver.launches.count("settle") == 16
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[3], check=True)
+
+
+def test_a_real_clip_raises_the_same_alerts_as_on_the_cpu(driver, real_data):
+    def alerts(backend):
+        with Pipeline(backend=backend, threads=1) as pipeline, open_source(real_data / CLIP) as frames:
+            results = list(pipeline.stream(islice(frames, 30)))
+        return [(one.kind, one.state, one.frame, one.box, one.text) for result in results for one in result.alerts]
+
+    driver.integrated = True
+    on_gpu = alerts("tensorrt")
+    assert on_gpu == alerts("cpu")
+    assert any("AIRCRAFT" in text for *_, text in on_gpu)
+    assert driver.launches.count("settle") == 30
 
 
 @pytest.mark.parametrize("closed", [True, False], ids=["closed", "forgotten"])
@@ -66,24 +123,18 @@ def test_one_thread_makes_uses_and_frees_everything(driver, engine, closed):
     else:
         del segmenter
         worker.join(30)
-    assert {thread for _, thread in driver.calls} == {worker.ident}
+    assert {call.thread for call in driver.calls} == {worker.ident}
     assert not worker.is_alive()
     assert not driver.allocations
-    assert driver.calls[-1][0] == "pop"
+    assert driver.calls[-1].name == "cuCtxPopCurrent"
 
 
-def test_running_out_of_gpu_memory_is_one_message_leaks_nothing_and_can_pass(driver, engine, monkeypatch):
-    allocate = driver.mem_alloc
-
-    def scarce(size):
-        if len(driver.allocations) > 12:
-            raise driver.MemoryError("cuMemAlloc failed: out of memory")
-        return allocate(size)
-
+def test_running_out_of_gpu_memory_is_one_message_leaks_nothing_and_can_pass(driver, engine):
     with open_segmenter(engine) as segmenter:
-        with monkeypatch.context() as patch, pytest.raises(ThermwatchError, match="out of memory"):
-            patch.setattr(driver, "mem_alloc", scarce)
+        driver.most_allocations = 13
+        with pytest.raises(ThermwatchError, match="out of memory"):
             segmenter.segment(IMAGE)
+        driver.most_allocations = 1000
         assert not segmenter.segment(IMAGE).mask.any()
     assert not driver.allocations
 

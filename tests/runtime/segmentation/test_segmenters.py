@@ -9,10 +9,8 @@ from tests.support.models import INFO, make_model, saved, speck_finder
 from thermwatch.engines import builder
 from thermwatch.engines.cuda import GpuUnavailableError, find_gpu
 from thermwatch.engines.errors import InputError, ThermwatchError
-from thermwatch.engines.tensorrt_api import RTX, library
+from thermwatch.engines.manifest import Toolchain
 from thermwatch.runtime.segmentation import open_segmenter
-
-_RTX_CAPABILITIES = ((7, 5), (8, 0), (8, 6), (8, 9), (12, 0), (12, 1))
 
 
 @pytest.fixture(params=["cpu", "stand-in", "integrated stand-in", pytest.param("real", marks=pytest.mark.gpu)])
@@ -21,12 +19,10 @@ def backend(request, use_tensorrt, tmp_path_factory, monkeypatch):
     if "stand-in" in request.param:
         request.getfixturevalue("driver").integrated = "integrated" in request.param
     elif request.param == "real":
-        gpu = find_gpu() or pytest.skip("no GPU")
+        find_gpu() or pytest.skip("no GPU")
         try:
-            usable = library().__name__ != RTX or gpu.capability in _RTX_CAPABILITIES
+            Toolchain.here()
         except GpuUnavailableError:
-            usable = False
-        if not usable:
             use_tensorrt("10.3.0")  # the driver, the buffers and the kernels are still real
     return "cpu" if request.param == "cpu" else "tensorrt"
 

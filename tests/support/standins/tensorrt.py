@@ -1,15 +1,21 @@
-"""A stand-in for TensorRT, for tests of our side of it: an engine is its ONNX graph, run by ONNX Runtime.
+"""A stand-in for TensorRT, for tests of our side of it: an engine is its ONNX graph.
+
+It shares no code with the product. A graph that holds FP16 is run by ONNX's reference evaluator, which really computes
+in FP16, and any other by ONNX Runtime. It works on the real CUDA driver and on the stand-in one.
 
 It is a top-level module so that the builder's child process finds it too. STANDIN_TENSORRT sets its version, and
-STANDIN_BUILD makes a build end in "kill" or "fail". It works on the real CUDA driver and on the stand-in one.
+STANDIN_BUILD makes a build end in "kill" or "fail", or fail only on "half scales".
 """
 
+import ctypes
 import enum
+import functools
 import os
 import signal
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 
 __version__ = os.environ.get("STANDIN_TENSORRT", "10.3.0")
 
@@ -21,6 +27,15 @@ ProfilingVerbosity = SimpleNamespace(DETAILED=2)
 def alter(scores):
     """Tests replace this to make an engine that differs from its graph."""
     return scores
+
+
+def _halves(model):
+    return {tensor.name for tensor in model.graph.initializer if tensor.data_type == onnx.TensorProto.FLOAT16}
+
+
+def _has_half_scales(graph):
+    model = onnx.load_from_string(graph)
+    return bool(_halves(model) & {node.input[1] for node in model.graph.node if node.op_type == "QuantizeLinear"})
 
 
 class ILogger:
@@ -58,7 +73,7 @@ class Builder:
         config.progress_monitor.phase_start("Building", None, 1)
         if os.environ.get("STANDIN_BUILD") == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
-        if os.environ.get("STANDIN_BUILD") == "fail":
+        if os.environ.get("STANDIN_BUILD") in ("fail", "half scales" if _has_half_scales(network.graph) else "fail"):
             self._logger.log(ILogger.Severity.ERROR, "Could not find any implementation for node a.")
             self._logger.log(ILogger.Severity.ERROR, "Assertion engine != nullptr failed.")
             return None
@@ -89,43 +104,57 @@ class _Engine:
     """And its execution context."""
 
     def __init__(self, plan):
-        import onnx
+        model = onnx.load_from_string(plan)
+        if _halves(model):
+            from onnx.reference import ReferenceEvaluator
 
-        from thermwatch.calibration.half import emulation
-        from thermwatch.engines.cpu import open_session, session_options
+            self._session = ReferenceEvaluator(model)
+        else:
+            import onnxruntime
 
-        self._session = open_session(emulation(onnx.load_from_string(plan)).SerializeToString(), session_options(1))
-        (self._input,), (self._output,) = self._session.get_inputs(), self._session.get_outputs()
-        self._image = np.zeros(self._input.shape, np.float32)
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1
+            self._session = onnxruntime.InferenceSession(plan, options)
+        self._input, self._outputs = model.graph.input[0], [output.name for output in model.graph.output]
+        self._image = np.zeros([side.dim_value for side in self._input.type.tensor_type.shape.dim], np.float32)
         self._addresses = {}
+        self._results = functools.lru_cache(1)(self._run)  # timing repeats one frame, and the evaluator is slow
+        self._on_stream = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._run_in_place)
 
     def create_execution_context(self):
         return self
 
     def get_tensor_shape(self, name):
-        return self._session.run([name], {self._input.name: self._image})[0].shape
+        return self._results(self._image.tobytes())[self._outputs.index(name)].shape
 
     def set_tensor_address(self, name, pointer):
         self._addresses[name] = pointer
-        return name in (self._input.name, self._output.name)
+        return name in (self._input.name, *self._outputs) and pointer % 256 == 0
 
     def execute_async_v3(self, stream_handle):
         import pycuda.driver as cuda
 
-        source, destination = self._addresses[self._input.name], self._addresses[self._output.name]
-
-        def infer(image):
-            return alter(self._session.run(None, {self._input.name: image})[0])
-
-        def on_stand_in():
-            scores = infer(cuda.view(source, self._image.shape, np.float32))
-            cuda.view(destination, scores.shape, np.float32)[...] = scores
-
-        if hasattr(cuda, "streams"):
-            cuda.streams[stream_handle].enqueue(on_stand_in)
-        else:
-            cuda.Context.synchronize()
-            cuda.memcpy_dtoh(self._image, source)
-            cuda.memcpy_htod(destination, infer(self._image))
-            cuda.Context.synchronize()
+        if not self._addresses.keys() >= {self._input.name, *self._outputs}:
+            return False
+        if hasattr(cuda, "standin"):
+            return not cuda.standin.cuLaunchHostFunc(ctypes.c_void_p(stream_handle), self._on_stream, None)
+        cuda.Context.synchronize()
+        cuda.memcpy_dtoh(self._image, self._addresses[self._input.name])
+        for address, values in self._infer():
+            cuda.memcpy_htod(address, values)
+        cuda.Context.synchronize()
         return True
+
+    def _run(self, _pixels):
+        with np.errstate(all="ignore"):
+            return self._session.run(None, {self._input.name: self._image})
+
+    def _run_in_place(self, _):
+        ctypes.memmove(self._image.ctypes.data, self._addresses[self._input.name], self._image.nbytes)
+        for address, values in self._infer():
+            ctypes.memmove(address, values.ctypes.data, values.nbytes)
+
+    def _infer(self):
+        scores, *others = self._results(self._image.tobytes())
+        for name, values in zip(self._outputs, (alter(scores.copy()), *others), strict=True):
+            yield self._addresses[name], np.ascontiguousarray(values)

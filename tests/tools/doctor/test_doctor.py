@@ -28,9 +28,11 @@ def test_no_gpu_is_fine_except_on_a_jetson(doctor, monkeypatch, capsys):
     assert "CUDA         FAILED  PyCUDA does not load" in capsys.readouterr().out
 
 
-@pytest.mark.usefixtures("driver")
-def test_engine_and_kernels_are_held_against_the_cpu(doctor, monkeypatch):
+def test_engine_and_kernels_are_held_against_the_cpu(doctor, monkeypatch, driver):  # noqa: F811
+    driver.integrated = True
     code, found = doctor()
+    assert max(map(int, driver.details("cuMemHostAlloc"))) == 320 * 256 * 4  # the picture is mapped, the scores are not
+    assert found["GPU engine"]["figures"]["paced_ms"] > 0
     assert (code, found["GPU kernels"]["status"], found["GPU engine"]["status"]) == (0, "ok", "ok")
     assert found["GPU engine"]["figures"]["network_ms"] > 0
     assert "12.6 on Stand-in GPU (sm_87)" in found["CUDA"]["detail"]
@@ -41,11 +43,14 @@ def test_engine_and_kernels_are_held_against_the_cpu(doctor, monkeypatch):
 
 
 @pytest.mark.usefixtures("no_gpu")
-@pytest.mark.parametrize(("l4t", "status", "jetpack"), [(36, "ok", "6 (Jetson Linux 36.4.3)"), (35, "failed", "5 (")])
+@pytest.mark.parametrize(
+    ("l4t", "status", "jetpack"),
+    [("36 4.3", "ok", "6 (Jetson Linux 36.4.3)"), ("36 3.0", "failed", "6 ("), ("35 4.3", "failed", "5 (")],
+)
 def test_a_jetsons_board_cameras_and_ports(tmp_path, monkeypatch, l4t, status, jetpack):
     files = {
         "proc/device-tree/model": "NVIDIA Jetson Orin Nano Developer Kit\0",
-        "etc/nv_tegra_release": f"# R{l4t} (release), REVISION: 4.3, GCID: 1, BOARD: generic, EABI: aarch64\n",
+        "etc/nv_tegra_release": f"# R{l4t[:2]} (release), REVISION: {l4t[3:]}, GCID: 1, EABI: aarch64\n",
         "sys/class/video4linux/video0/name": "Boson: FLIR Video\n",
         "sys/class/video4linux/video0/index": "0\n",
         "sys/class/video4linux/video1/index": "1\n",

@@ -1,0 +1,1 @@
+from tests.support.machines import driver, use_tensorrt  # noqa: F401
