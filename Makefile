@@ -5,10 +5,12 @@ BENCH_ENV := .venv-bench
 # Tests train on the CPU; a CUDA build of torch would add gigabytes. Set TORCH to choose another.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint jetson-check bench model
+.PHONY: demo dev test lint jetson-check bench model
 
 demo: $(RUN_ENV)/.ready
 	$(RUN_ENV)/bin/thermwatch run demo --out out/demo
+
+dev: $(DEV_ENV)/.ready
 
 test: lint
 	OMP_NUM_THREADS=1 $(DEV_ENV)/bin/pytest -n auto -q -m 'not long'
@@ -17,7 +19,6 @@ lint: $(DEV_ENV)/.ready
 	$(DEV_ENV)/bin/ruff check .
 	$(DEV_ENV)/bin/ruff format --check .
 	$(DEV_ENV)/bin/lint-imports --no-cache
-	mkdir -p .build/types && ln -sfn ../.. .build/types/thermwatch
 	$(DEV_ENV)/bin/mypy
 
 # The product on aarch64 with JetPack 6's Python, under QEMU. It needs micromamba, and root unless QEMU is installed.
@@ -28,7 +29,7 @@ jetson-check: .build/jetson/.ready
 	tests/jetson/stage.sh "$(abspath $(@D))" $(DEV_ENV)/bin/uv
 	touch $@
 
-# BENCH names the benchmarks (by default all), and DATA the folder of public recordings (see docs/model.md).
+# BENCH names the benchmarks (by default all), and DATA the folder of public recordings (see docs/reference/model.md).
 bench: $(BENCH_ENV)/.ready
 	$(BENCH_ENV)/bin/thermwatch bench $(BENCH) $(if $(DATA),--data "$(DATA)")
 
@@ -46,6 +47,9 @@ $(RUN_ENV)/.ready: setup.cfg
 $(DEV_ENV)/.ready: setup.cfg
 	$(PYTHON) -m venv $(DEV_ENV)
 	$(DEV_ENV)/bin/pip install -q '$(TORCH)' -e '.[train,rtx,mavlink,dev]'
+	# Editors and mypy cannot follow pip's import hook, so the checkout is also linked under its installed name.
+	mkdir -p .build/types && ln -sfn ../.. .build/types/thermwatch
+	echo "$(CURDIR)/.build/types" > "$$(echo $(DEV_ENV)/lib/*/site-packages)/thermwatch-checkout.pth"
 	touch $@
 
 # The peers get an environment of their own: they need OpenCV's contrib build, and the torch that torchvision asks for.

@@ -101,7 +101,7 @@ install_files() {
     fi
     "$home/bin/python" - "$config" <<'PYTHON' || exit 2
 import sys
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime import load_settings
 try:
     load_settings(sys.argv[1])

@@ -11,20 +11,20 @@ from pathlib import Path
 from onnx import ModelProto
 from tqdm import tqdm
 
+from ..common.errors import InputError
+from ..common.files import write_atomically
 from ..datasets.labelled import open_labelled
 from ..engines.builder import Build, build_engine
 from ..engines.cuda import find_gpu
-from ..engines.errors import InputError
-from ..engines.files import write_atomically
 from ..engines.gpu import GpuNetwork
 from ..engines.manifest import Toolchain, beside, write_json
 from ..engines.model_info import ModelInfo
 from ..engines.tensorrt_api import logged_precisions
 from . import preview
+from .calibrator import Calibrator, float_record, loaded, on_cpu, record_of
 from .demo import demo_pictures
 from .examples import Network, Picture, Stored, store
 from .gate import Verdict, judge
-from .lowering import Lowering, float_record, loaded, on_cpu, record_of
 from .models import metadata
 from .repair import pass_the_gate
 from .report import Report, refusal, shares
@@ -87,15 +87,15 @@ class _Conversion:
         job = self._job
         for_ranges, self._for_gate = self._gather()
         size_wh = self._size_wh or DEFAULT_SIZE_WH
-        graph, lowering, layers, verdict = job.model, None, set[str](), None
+        graph, calibrator, layers, verdict = job.model, None, set[str](), None
         if self._lowers:
-            lowering = Lowering(job.model, for_ranges, self._settings.ranges if self._precision == "int8" else None)
-            layers = lowering.candidates
+            calibrator = Calibrator(job.model, for_ranges, self._settings.ranges if self._precision == "int8" else None)
+            layers = calibrator.candidates
             if self._precision == "int8" and not layers:
                 raise InputError(f"{job.name} has no convolution that INT8 could speed up. Use --precision fp16.")
             if self._judges:
-                layers, verdict = pass_the_gate(lowering, self._trial, self._for_gate, self._info)
-            graph = lowering.graph(layers, passed_gate=bool(verdict and verdict.passed))
+                layers, verdict = pass_the_gate(calibrator, self._trial, self._for_gate, self._info)
+            graph = calibrator.graph(layers, passed_gate=bool(verdict and verdict.passed))
 
         record = record_of(graph) or float_record(graph, self._info, size_wh)
         report = Report(
@@ -107,7 +107,7 @@ class _Conversion:
             converted=self._lowers,
             graph=record,
             shares=shares(record.layers),
-            left_in_fp16=sorted(lowering.candidates - layers) if lowering and layers else [],
+            left_in_fp16=sorted(calibrator.candidates - layers) if calibrator and layers else [],
         )
         if verdict:
             report.gate, report.judged, report.refusal = verdict, "graph", refusal(verdict, record.precision)
@@ -116,7 +116,7 @@ class _Conversion:
 
         build = self._build(graph, report) if self._toolchain and not report.refusal else None
         if build and self._on_gpu:
-            self._try_on_gpu(build, lowering if layers else None, report)
+            self._try_on_gpu(build, calibrator if layers else None, report)
         self._write(graph, build, self._for_gate or for_ranges, report)
         return report
 
@@ -165,15 +165,15 @@ class _Conversion:
             report.shares_by_tensorrt = shares(report.graph.layers, built_as)
         return build
 
-    def _try_on_gpu(self, build: Build, int8_lowering: Lowering | None, report: Report) -> None:
+    def _try_on_gpu(self, build: Build, int8_calibrator: Calibrator | None, report: Report) -> None:
         with GpuNetwork(build.engine) as network:
             if self._judges:
                 report.gate, report.judged = self._trial(network)[0], "engine"
                 report.refusal = refusal(report.gate, self._precision)
             latency_ms = {self._precision: network.latency_ms()}
-        if int8_lowering and not report.refusal:
+        if int8_calibrator and not report.refusal:
             log.info("Timing FP16 beside it.")
-            with GpuNetwork(self._engine(int8_lowering.graph(), report.size_wh).engine) as network:
+            with GpuNetwork(self._engine(int8_calibrator.graph(), report.size_wh).engine) as network:
                 latency_ms["fp16"] = network.latency_ms()
         report.set_latencies(latency_ms)
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..common.errors import InputError
 from ..datasets.sample import IGNORE
-from ..engines.errors import InputError
 from ..engines.model_info import ModelInfo
 from ..runtime.arrays import Array, Floats, Labels
 from ..runtime.preparation import pad_to_multiple, prepare

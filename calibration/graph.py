@@ -10,8 +10,8 @@ import onnx
 import onnxruntime
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
+from ..common.errors import InputError
 from ..engines.cpu import open_session, session_options
-from ..engines.errors import InputError
 from ..runtime.arrays import Array
 
 OPSET = 19  # the first whose Q/DQ nodes take FP16

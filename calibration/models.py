@@ -10,8 +10,8 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto, helper
 
+from ..common.errors import InputError
 from ..engines.cpu import explaining
-from ..engines.errors import InputError
 from ..engines.model_info import MAX_CLASSES, METADATA_KEY, ModelInfo
 from ..runtime.arrays import Array
 from .free_size import SIZE_MULTIPLE, TRIAL_SIZES_HW, try_on_noise, with_free_size
@@ -24,7 +24,7 @@ _LOWERED_TYPES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 
 @dataclass(frozen=True)
-class Statement:
+class ModelSpec:
     """What a foreign file cannot tell us."""
 
     mean: tuple[float, ...]  # it was trained on (image in 0..1 - mean) / std; one value, or one per channel
@@ -71,9 +71,9 @@ def check_convertible(model: ModelProto) -> None:
         raise InputError(f"Node '{node.name or node.output[0]}' ({node.op_type}) {problem}.")
 
 
-def adopt(foreign: ModelProto, statement: Statement) -> ModelProto:
+def adopt(foreign: ModelProto, spec: ModelSpec) -> ModelProto:
     """Put the scaling and the class order in the graph, and the rest in its metadata."""
-    classes = _distinct_classes(statement)
+    classes = _distinct_classes(spec)
     check_convertible(foreign)
     foreign = copy_of(foreign)
     weights = {tensor.name for tensor in foreign.graph.initializer}
@@ -96,16 +96,16 @@ def adopt(foreign: ModelProto, statement: Statement) -> ModelProto:
         )
     _check_scores(
         scores,
-        statement,
+        spec,
         trial_hw,
         next(node.name for node in model.graph.node if model.graph.output[0].name in node.output),
     )
 
     graph, rewrite = model.graph, Rewrite(model.graph)
     image = rewrite.name("image")
-    _scale_input(rewrite, image, graph.input[0].name, channels, statement)
+    _scale_input(rewrite, image, graph.input[0].name, channels, spec)
     rewrite.nodes += graph.node
-    result, output = _order_classes(rewrite, graph.output[0].name, scores.shape[1], classes, statement)
+    result, output = _order_classes(rewrite, graph.output[0].name, scores.shape[1], classes, spec)
     if scores.shape[2:] != trial_hw:
         scales = np.array([1, 1, trial_hw[0] / scores.shape[2], trial_hw[1] / scores.shape[3]], np.float32)
         result = rewrite.add("Resize", result, "", rewrite.constant("to_full_size", scales), mode="linear")
@@ -116,7 +116,7 @@ def adopt(foreign: ModelProto, statement: Statement) -> ModelProto:
 
     info = ModelInfo(
         classes=classes,
-        hull_classes=statement.hull_classes,
+        hull_classes=spec.hull_classes,
         output=output,
         size_multiple=1 if size_hw else SIZE_MULTIPLE,
         size_wh=size_hw[::-1] if size_hw else None,
@@ -125,14 +125,14 @@ def adopt(foreign: ModelProto, statement: Statement) -> ModelProto:
     return model
 
 
-def _distinct_classes(statement: Statement) -> tuple[str, ...]:
-    classes = tuple(dict.fromkeys((BACKGROUND, *statement.classes)))
-    if BACKGROUND not in statement.classes or not 2 <= len(classes) <= MAX_CLASSES:
+def _distinct_classes(spec: ModelSpec) -> tuple[str, ...]:
+    classes = tuple(dict.fromkeys((BACKGROUND, *spec.classes)))
+    if BACKGROUND not in spec.classes or not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(
             f"--classes names each output channel in order: '{BACKGROUND}' for every one that is no target, and 1 to "
             f"{MAX_CLASSES - 1} target classes. For example: {BACKGROUND},ship."
         )
-    if unknown := set(statement.hull_classes) - set(classes[1:]):
+    if unknown := set(spec.hull_classes) - set(classes[1:]):
         raise InputError(
             f"--hull-classes has {', '.join(sorted(unknown))}, but the targets are {', '.join(classes[1:])}."
         )
@@ -156,53 +156,51 @@ def _check_ends(model: ModelProto) -> tuple[int, tuple[int, int] | None]:
     return shape[1], (shape[2], shape[3]) if shape[2] and shape[3] else None
 
 
-def _check_scores(scores: Array, statement: Statement, size_hw: tuple[int, int], last_node: str) -> None:
-    """Nothing is guessed, but a statement that the model contradicts is refused."""
+def _check_scores(scores: Array, spec: ModelSpec, size_hw: tuple[int, int], last_node: str) -> None:
+    """Nothing is guessed, but a spec that the model contradicts is refused."""
     if scores.dtype != np.float32 or scores.ndim != 4 or np.any(np.mod(size_hw, scores.shape[2:])):
         raise InputError(
             f"Node '{last_node}' gives {scores.dtype} {scores.shape} for a {size_hw[1]}x{size_hw[0]} image. Export the "
             "float32 scores (batch, classes, height, width), before any ArgMax or threshold."
         )
     channels = scores.shape[1]
-    if len(statement.classes) != max(channels, 2):
+    if len(spec.classes) != max(channels, 2):
         raise InputError(
-            f"--classes has {len(statement.classes)} names, but the model's {channels} output channels need "
+            f"--classes has {len(spec.classes)} names, but the model's {channels} output channels need "
             f"{max(channels, 2)}."
         )
     in_range = scores.min() >= 0 and scores.max() <= 1
     sums_to_one = channels > 1 and np.allclose(scores.sum(axis=1), 1, atol=1e-3)
-    if statement.output == "logits" and in_range and (sums_to_one or last_node.endswith("Sigmoid")):
+    if spec.output == "logits" and in_range and (sums_to_one or last_node.endswith("Sigmoid")):
         raise InputError(f"Node '{last_node}' gives probabilities, not logits. Use --output probabilities.")
-    if statement.output == "probabilities" and not (in_range and (sums_to_one or channels == 1)):
+    if spec.output == "probabilities" and not (in_range and (sums_to_one or channels == 1)):
         raise InputError(f"Node '{last_node}' does not give probabilities that sum to 1. Use --output logits.")
 
 
-def _scale_input(rewrite: Rewrite, image: str, network_input: str, channels: int, statement: Statement) -> None:
-    if not {len(statement.mean), len(statement.std)} <= {1, channels}:
+def _scale_input(rewrite: Rewrite, image: str, network_input: str, channels: int, spec: ModelSpec) -> None:
+    if not {len(spec.mean), len(spec.std)} <= {1, channels}:
         raise InputError(f"--scaling is for 3 channels, but the model takes {channels}. Give its one MEAN/STD.")
-    mean, std = (
-        np.resize(values, (1, channels, 1, 1)).astype(np.float32) for values in (statement.mean, statement.std)
-    )
+    mean, std = (np.resize(values, (1, channels, 1, 1)).astype(np.float32) for values in (spec.mean, spec.std))
     centred = rewrite.add("Sub", image, rewrite.constant("mean", mean))  # broadcasting also makes grey into RGB
     rewrite.add("Mul", centred, rewrite.constant("gain", 1 / std), output=network_input)
 
 
 def _order_classes(
-    rewrite: Rewrite, scores: str, channels: int, classes: tuple[str, ...], statement: Statement
+    rewrite: Rewrite, scores: str, channels: int, classes: tuple[str, ...], spec: ModelSpec
 ) -> tuple[str, Literal["logits", "probabilities"]]:
     """One channel per class, the background first."""
-    logits = statement.output == "logits"
+    logits = spec.output == "logits"
     if channels == 1:
         target = rewrite.add("Sigmoid", scores) if logits else scores
         rest = rewrite.add("Sub", rewrite.constant("one", np.ones((1, 1, 1, 1), np.float32)), target)
         scores, logits = rewrite.add("Concat", rest, target, axis=1), False
-    if statement.classes == classes:
+    if spec.classes == classes:
         return scores, "logits" if logits else "probabilities"
     if logits:
         scores = rewrite.add("Softmax", scores, axis=1)
     axis = rewrite.constant("class_axis", np.array([1]))
     merged = []
     for name in classes:
-        members = rewrite.constant(f"{name}_channels", np.flatnonzero(np.array(statement.classes) == name))
+        members = rewrite.constant(f"{name}_channels", np.flatnonzero(np.array(spec.classes) == name))
         merged.append(rewrite.add("ReduceSum", rewrite.add("Gather", scores, members, axis=1), axis))
     return rewrite.add("Concat", *merged, axis=1), "probabilities"

@@ -7,9 +7,9 @@ import numpy as np
 from tqdm import tqdm
 
 from ..engines.model_info import ModelInfo
+from .calibrator import Calibrator, on_cpu
 from .examples import Network, Stored, probabilities
 from .gate import Verdict
-from .lowering import Lowering, on_cpu
 
 log = logging.getLogger(__name__)
 
@@ -19,32 +19,32 @@ _AIM = 0.8  # of the allowed loss
 
 
 def pass_the_gate(
-    lowering: Lowering, trial: Trial, frames: Sequence[Stored], info: ModelInfo
+    calibrator: Calibrator, trial: Trial, frames: Sequence[Stored], info: ModelInfo
 ) -> tuple[set[str], Verdict]:
     """The layers that can be INT8, and the verdict with them. With none left, the verdict is FP16's."""
-    layers = set(lowering.candidates)
-    verdict, harm = trial(on_cpu(lowering.graph(layers)))
+    layers = set(calibrator.candidates)
+    verdict, harm = trial(on_cpu(calibrator.graph(layers)))
     if verdict.passed or verdict.unmeasured or not layers:
         return layers, verdict
 
     log.info("INT8 in every layer does not pass the gate. Looking for the layers to blame.")
-    damage = _damage_by_layer(lowering, [frames[index] for index in np.argsort(harm)[-_WORST_FRAMES:]], info)
+    damage = _damage_by_layer(calibrator, [frames[index] for index in np.argsort(harm)[-_WORST_FRAMES:]], info)
     while layers and not verdict.passed:
         # The layers' errors are nearly independent, so their squares add up, and the loss follows the sum.
         budget = sum(damage[layer] for layer in layers) * np.clip(_AIM / verdict.excess, 0.1, 0.7)
-        layers = _most_work_within(budget, layers, damage, lowering.work)
-        verdict, _ = trial(on_cpu(lowering.graph(layers)))
+        layers = _most_work_within(budget, layers, damage, calibrator.work)
+        verdict, _ = trial(on_cpu(calibrator.graph(layers)))
     return layers, verdict
 
 
-def _damage_by_layer(lowering: Lowering, frames: Sequence[Stored], info: ModelInfo) -> dict[str, float]:
+def _damage_by_layer(calibrator: Calibrator, frames: Sequence[Stored], info: ModelInfo) -> dict[str, float]:
     """The squared change in probability, per target pixel, when one layer alone is INT8."""
-    images, exact = [frame.load().image for frame in frames], on_cpu(lowering.model)
+    images, exact = [frame.load().image for frame in frames], on_cpu(calibrator.model)
     references = [probabilities(exact(image), info) for image in images]
     areas = [max(frame.class_pixels.sum(), 10) for frame in frames]
     damage = {}
-    for layer in tqdm(sorted(lowering.candidates), "Trying each layer", unit="layer", leave=False, disable=None):
-        network = on_cpu(lowering.quantised({layer}))
+    for layer in tqdm(sorted(calibrator.candidates), "Trying each layer", unit="layer", leave=False, disable=None):
+        network = on_cpu(calibrator.quantised({layer}))
         damage[layer] = sum(
             float(np.square(probabilities(network(image), info) - reference).sum() / area)
             for image, reference, area in zip(images, references, areas, strict=True)

@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
+from .calibrator import Layer, Record
 from .gate import MAX_LOSS_POINTS, MAX_SMALL_SHARE_LOST, Verdict
-from .lowering import Layer, Record
 from .settings import Precision
 
 _WORTHWHILE_SPEED_UP = 1.05

@@ -19,7 +19,7 @@ def candidates(source: Source, places: int) -> Iterator[Picture]:
     step = max(1, (source.frame_count or 0) // (_CANDIDATES_PER_PLACE * places))
     taken, last_s = 0, -np.inf
     for number, frame in enumerate(source):
-        if frame.settling or number % step or (source.live and frame.time_s - last_s < _LIVE_INTERVAL_S):
+        if frame.ffc or number % step or (source.live and frame.time_s - last_s < _LIVE_INTERVAL_S):
             continue
         yield frame.counts, None
         taken, last_s = taken + 1, frame.time_s

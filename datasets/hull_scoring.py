@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.anomaly.features import SECTIONS, Reading
+from ..runtime.anomaly.features import SECTIONS, HullSample
 from ..runtime.anomaly.zones import Deviation, Verdict
 from .simulator.readings import with_zone
 
-Judge = Callable[[Sequence[Reading]], list[Verdict]]
+Judge = Callable[[Sequence[HullSample]], list[Verdict]]
 ZONE_K, ZONE_SECTIONS = 5.0, 8
 
 
@@ -28,7 +28,7 @@ class ZoneScores:
     placed: float  # the share of those with an IoU of 0.5 or more along the hull
 
 
-def score_normal(judge: Judge, readings: Sequence[Reading]) -> NormalScores:
+def score_normal(judge: Judge, readings: Sequence[HullSample]) -> NormalScores:
     verdicts = judge(readings)
     measured_k = np.array([reading.profile_k for reading in readings], float)
     errors_k = measured_k - np.array([verdict.predicted_k for verdict in verdicts])
@@ -43,7 +43,7 @@ def score_normal(judge: Judge, readings: Sequence[Reading]) -> NormalScores:
 
 
 def score_zones(
-    judge: Judge, readings: Sequence[Reading], deltas_k: Sequence[float], sections: int = ZONE_SECTIONS
+    judge: Judge, readings: Sequence[HullSample], deltas_k: Sequence[float], sections: int = ZONE_SECTIONS
 ) -> ZoneScores:
     """Add a zone to each normal profile, anywhere along it, over the engine room too."""
     starts = np.random.default_rng(0).integers(0, SECTIONS - sections + 1, len(readings)).tolist()

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..engines.errors import InputError
+from ..common.errors import InputError
 from ..runtime.arrays import Labels
 from ..runtime.capture import list_images, read_image
 from ..runtime.output.masks import encode_mask

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from ..engines.errors import InputError
+from ..common.errors import InputError
 from ..runtime.arrays import Array, Labels
 from .boxes import paint_box
 from .sample import IGNORE

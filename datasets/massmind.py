@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..engines.errors import InputError
+from ..common.errors import InputError
 from ..runtime.arrays import Array, Mask
 from ..runtime.capture import read_image
 from ..runtime.targets import Box

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ..engines.errors import InputError
+from ..common.errors import InputError
 from .labelled import Entry
 
 _VALIDATION_SHARE = 0.15

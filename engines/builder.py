@@ -12,9 +12,9 @@ from typing import NamedTuple
 import msgspec
 from platformdirs import user_cache_path
 
+from ..common.errors import InputError, ThermwatchError
+from ..common.files import write_atomically
 from .cuda import find_gpu
-from .errors import InputError, ThermwatchError
-from .files import write_atomically
 from .graphs import fix_size, with_fp32_scales
 from .manifest import Engine, Manifest, Toolchain, beside, sha256
 from .model_info import ModelInfo

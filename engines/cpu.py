@@ -10,7 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
-from .errors import InputError
+from ..common.errors import InputError
 from .model_info import ModelInfo
 
 _SILENT = 4  # failures arrive as exceptions; the log would print them a second time

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .errors import InputError, ThermwatchError
+from ..common.errors import InputError, ThermwatchError
 
 
 class GpuUnavailableError(InputError):

@@ -7,7 +7,7 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import TensorProto, numpy_helper
 
-from .errors import InputError
+from ..common.errors import InputError
 from .model_info import ModelInfo
 
 

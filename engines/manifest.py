@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from ..common.errors import InputError
+from ..common.files import write_atomically
 from .cuda import Gpu, find_gpu, require_gpu
-from .errors import InputError
-from .files import write_atomically
 from .model_info import ModelInfo
 from .tensorrt_api import RTX, library, rtx_target
 

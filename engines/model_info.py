@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from .errors import InputError
+from ..common.errors import InputError
+from .classes import VESSEL, ClassSettings, TargetClass
 
 BUNDLED_MODEL = Path(__file__).parent / "bundled" / "model.onnx"
 METADATA_KEY = "thermwatch"
@@ -26,6 +27,16 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     output: Literal["logits", "probabilities"]
     size_multiple: Annotated[int, msgspec.Meta(ge=1, le=256)] = 32  # H and W are padded up to a multiple of this
     size_wh: tuple[int, int] | None = None  # the one padded size that an engine or a fixed-size export takes
+    class_settings: dict[str, ClassSettings] | msgspec.UnsetType = msgspec.UNSET
+
+    def class_table(self, overrides: Mapping[str, ClassSettings] = {}) -> dict[str, TargetClass]:
+        """A row for each target class: the model's own, with the configuration's laid over it."""
+        table = {name: VESSEL if name in self.hull_classes else TargetClass() for name in self.classes[1:]}
+        for name, settings in (*(self.class_settings or {}).items(), *overrides.items()):
+            if name not in table:
+                raise InputError(f"[classes.{name}] names no class of the model, which has {', '.join(table)}.")
+            table[name] = table[name].overridden(settings)
+        return table
 
     def padded_wh(self, width: int, height: int) -> tuple[int, int]:
         """The size at which the network sees such a frame."""

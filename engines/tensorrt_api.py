@@ -11,8 +11,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ..common.errors import InputError, ThermwatchError
 from .cuda import Gpu, GpuUnavailableError
-from .errors import InputError, ThermwatchError
 
 RTX = "tensorrt_rtx"  # builds with no GPU, for any RTX card; it has no Jetson target
 _SUPPORTED = {"tensorrt": ((10, 3), (12, 0)), RTX: ((1, 7), (2, 0))}  # from, and up to but not including

@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
-from ..engines.errors import InputError
-from .settings import CameraName, CameraSettings, Settings
+from ..common.errors import InputError
+from .settings import CameraSettings, Settings
 
 _MAX_CHARACTERS = 200_000
 
@@ -71,7 +71,9 @@ def _checked_value(value: Any, wanted: Any, key: str, where: str) -> Any:
     struct = _struct_in(wanted)
     if struct and get_origin(wanted) is dict and isinstance(value, dict):
         return {
-            _convert(name, CameraName, f"{key}.{name}", where): _checked_value(table, struct, f"{key}.{name}", where)
+            _convert(name, get_args(wanted)[0], f"{key}.{name}", where): _checked_value(
+                table, struct, f"{key}.{name}", where
+            )
             for name, table in value.items()
         }
     if struct and get_origin(wanted) is tuple and isinstance(value, list):
@@ -103,7 +105,7 @@ def _advice(key: str, valid: list[str], prefix: str) -> str:
         if (struct := _struct_in(field.type)) and key in struct.__struct_fields__ and key != "port":
             return f"{key} belongs under [{field.name}]."
     nearest = difflib.get_close_matches("serial" if key == "port" else key.lower(), valid, n=1, cutoff=0)[0]
-    return f"The nearest valid key is {prefix + nearest!r}; docs/configuration.md lists them all."
+    return f"The nearest valid key is {prefix + nearest!r}; docs/reference/configuration.md lists them all."
 
 
 def _parts(annotation: Any) -> Iterator[Any]:

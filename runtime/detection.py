@@ -1,26 +1,32 @@
 """From a class mask to separate targets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import cv2
 import numpy as np
 
+from ..engines.classes import TargetClass
 from ..engines.model_info import ModelInfo
 from .arrays import Labels
 from .targets import Box, Target
 
-_MIN_SCORE = 0.7
 _OWN_SHIP_SCORE = 0.9
-_FEWEST_PIXELS = 5  # fewer are more often an insect or a wisp of cloud
 _JOIN = np.ones((3, 3), np.uint8)  # parts up to two pixels apart, such as a mast and its hull, are one target
 
 
-def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, slack: float = 0) -> list[Target]:
+def find_targets(
+    mask: Labels,
+    confidence: Labels,
+    info: ModelInfo,
+    slack: float = 0,
+    classes: Mapping[str, TargetClass] | None = None,
+) -> list[Target]:
     """One target per group of touching pixels, of the class that most of them have.
 
     `confidence` is 255 × the probability of any target, and 0 where the network saw background, so refinement moves
     a target's outline but not its score. `slack` lowers the score that a target needs.
     """
+    classes = classes or info.class_table()
     either = mask | confidence
     x, y, w, h = cv2.boundingRect(either)
     if not w:
@@ -32,22 +38,26 @@ def find_targets(mask: Labels, confidence: Labels, info: ModelInfo, slack: float
     for group in range(1, count):
         grown = Box(*stats[group, :4].tolist())
         inside = groups[grown.slices] == group
-        own, score = inside & (mask[grown.slices] > 0), _score(confidence[grown.slices] * inside)
-        if score + slack >= _MIN_SCORE and score and own.any():
-            name = info.classes[int(np.bincount(mask[grown.slices][own]).argmax())]
+        own = inside & (mask[grown.slices] > 0)
+        if not own.any():
+            continue
+        name = info.classes[int(np.bincount(mask[grown.slices][own]).argmax())]
+        row = classes[name]
+        score = _score(confidence[grown.slices] * inside, row.min_pixels)
+        if score and score + slack >= row.min_score:
             tight = Box(*cv2.boundingRect(own.view(np.uint8)))
             box = Box(x + grown.x + tight.x, y + grown.y + tight.y, tight.w, tight.h)
-            targets.append(Target(name, box, score, own[tight.slices], has_hull=name in info.hull_classes))
+            targets.append(Target(name, box, score, own[tight.slices], row.hull, afloat=row.afloat, alert=row.alert))
     return _without_fragments(targets)
 
 
-def _score(confidence: Labels) -> float:
+def _score(confidence: Labels, min_pixels: int) -> float:
     """The mean over the surer half, since every outline is doubtful. Of pieces that refinement has joined, the best."""
     count, pieces = cv2.connectedComponents(cv2.dilate(confidence, _JOIN))
     claimed, best = confidence > 0, 0.0
     for piece in range(1, count):
         sure = confidence[claimed & (pieces == piece)]
-        if sure.size >= _FEWEST_PIXELS:
+        if sure.size >= min_pixels:
             best = max(best, float(np.partition(sure, sure.size // 2)[sure.size // 2 :].mean()) / 255)
     return best
 

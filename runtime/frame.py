@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
 from .arrays import Array, Floats
-
-if TYPE_CHECKING:
-    from .capture.correction import Correction
 
 ZERO_CELSIUS_K = 273.15
 
@@ -22,6 +20,10 @@ class Radiometry(Protocol):
     def counts(self, kelvin: float) -> float:
         """The inverse, so that a threshold is converted instead of a whole frame."""
         ...
+
+
+class StoredCorrection(Protocol):
+    def save(self, path: Path) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,11 @@ class Frame:
     radiometry: Radiometry | None = None  # None when the counts are not temperatures
     file: str | None = None  # its name, when it came from a file of its own
     still: bool = False  # unrelated to other frames: judged alone and alerted on at once
-    settling: bool = False  # frozen by the shutter, or just after: not evidence of anything
+    ffc: bool = False  # frozen by the shutter's flat-field correction, or just after: not evidence of anything
     utc: datetime | None = None
     frozen: bool = False  # unchanged for longer than any shutter takes: a fault
     picture_only: str | None = None  # why no setting can make these counts temperatures, and what would give some
-    correction: "Correction | None" = None  # the sensor correction that made `counts` ...
+    correction: StoredCorrection | None = None  # the sensor correction that made `counts` ...
     uncorrected: Array | None = None  # ... from these
     navigation: dict[str, Any] | None = None  # own position, when replaying a recording that holds it
 

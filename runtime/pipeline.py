@@ -1,34 +1,30 @@
-"""One camera's chain: prepare, segment, track, judge, alert."""
+"""One camera's chain: prepare, detect, track, judge, alert."""
 
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from ..engines.errors import InputError
-from .alerts import AlertBook, contact_observations
+from ..common.errors import InputError
+from .alerts import AlertManager, contact_observations
 from .anomaly import TemperatureJudge
-from .arrays import Floats, Labels
+from .arrays import Floats
 from .configuration import load_settings
-from .detection import find_targets
+from .detector import Detections, Detector, open_detector
 from .frame import Frame
 from .health.picture import PictureHealth
+from .mode import FILE, Mode
 from .navigation import Navigation, Position
 from .preparation import prepare
 from .result import Result
-from .segmentation import open_segmenter
 from .settings import Settings
-from .targets import Target
 from .threads import ahead
 from .tracking import Tracker
-
-_FILE_FRAMES_AHEAD = 2
 
 
 @dataclass
@@ -38,8 +34,7 @@ class _Work:
     frame: Frame
     image: Floats
     stage_ms: dict[str, float]
-    mask: Labels = field(init=False)
-    confidence: Labels = field(init=False)
+    found: Detections = field(init=False)
     fault: str | None = None
 
 
@@ -47,8 +42,7 @@ class Pipeline:
     """Turns one camera's frames into results.
 
     Give either `settings`, or some of their keys: `Pipeline(model="my.onnx", threads=2)`. Several cameras have a
-    pipeline each, and share `book` and `navigation`. `publish` gets each result that has alerts while the book is still
-    locked, so that changes from all threads stay in order.
+    pipeline each, and share `manager` and `navigation`. `detector` takes the place of the settings' model.
     """
 
     def __init__(
@@ -56,9 +50,9 @@ class Pipeline:
         settings: Settings | None = None,
         *,
         name: str = "",
-        book: AlertBook | None = None,
+        manager: AlertManager | None = None,
         navigation: Navigation | None = None,
-        publish: Callable[[Result], object] = lambda result: None,
+        detector: Detector | None = None,
         **options: Any,
     ) -> None:
         if settings and options:
@@ -70,38 +64,36 @@ class Pipeline:
         self.busy: set[str] = set()  # the stages at work just now
         self._camera = settings.each_camera[name]
         self._navigation = navigation or Navigation()
-        self.book = book or AlertBook(settings.alerts, self._navigation)
-        self._publish = publish
+        self.manager = manager or AlertManager(settings.alerts, self._navigation)
         self._health = PictureHealth(self._camera.contacts_only)
         self._tracker = Tracker()
         self._judge = TemperatureJudge(settings.anomaly, self._tracker.new_id)
-        model = Path(self._camera.model).expanduser() if self._camera.model else None
-        self._segmenter = open_segmenter(model, settings.backend, settings.threads, not settings.no_refine)
-        self._segmenter_lock = threading.Lock()
+        self._detector = detector or open_detector(settings, self._camera)
+        self._detector_lock = threading.Lock()
         self._closed = False
-        self.backend = self._segmenter.backend
+        self.backend = self._detector.backend
 
     def process(self, frame: Frame) -> Result:
         """Do one frame on this thread."""
-        return self._conclude(self._segment(self._prepare(frame, {}), live=False), live=False)
+        return self._conclude(self._detect(self._prepare(frame, {}), FILE), FILE)
 
     def stream(self, frames: Iterable[Frame]) -> Generator[Result, None, None]:
         """Give the same results as `process`, with reading, segmenting and judging overlapped.
 
         A live source is not read ahead, and is watched on through an engine's failure: see `Result.fault`.
         """
-        live = bool(getattr(frames, "live", False))
-        if live and not self._camera.contacts_only:
+        mode: Mode = getattr(frames, "mode", FILE)
+        if mode.wall_clock and not self._camera.contacts_only:
             self._judge.warm_up()
-        with closing(ahead(self._segmented(frames, live), 1 if live else _FILE_FRAMES_AHEAD, "segment")) as segmented:
-            for work in segmented:
-                yield self._conclude(work, live)
+        with closing(ahead(self._detected(frames, mode), max(1, mode.frames_ahead), "detect")) as works:
+            for work in works:
+                yield self._conclude(work, mode)
 
     def close(self) -> None:
-        with self._segmenter_lock:  # a stream that was left unfinished may still be segmenting
+        with self._detector_lock:  # a stream that was left unfinished may still be segmenting
             if not self._closed:
                 self._closed = True
-                self._segmenter.close()
+                self._detector.close()
 
     def __enter__(self) -> "Pipeline":
         return self
@@ -109,59 +101,55 @@ class Pipeline:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _prepared(self, frames: Iterable[Frame], live: bool) -> Generator[_Work, None, None]:
+    def _prepared(self, frames: Iterable[Frame], mode: Mode) -> Generator[_Work, None, None]:
         asked_s = time.perf_counter()
         for frame in frames:
             # Waiting for a camera is not work.
-            yield self._prepare(frame, {} if live else {"read": 1000 * (time.perf_counter() - asked_s)})
+            yield self._prepare(frame, {} if mode.wall_clock else {"read": 1000 * (time.perf_counter() - asked_s)})
             asked_s = time.perf_counter()
 
-    def _segmented(self, frames: Iterable[Frame], live: bool) -> Generator[_Work, None, None]:
-        prepared = self._prepared(frames, live)
-        with closing(prepared if live else ahead(prepared, _FILE_FRAMES_AHEAD, "read")) as works:
+    def _detected(self, frames: Iterable[Frame], mode: Mode) -> Generator[_Work, None, None]:
+        prepared = self._prepared(frames, mode)
+        with closing(ahead(prepared, mode.frames_ahead, "read") if mode.frames_ahead else prepared) as works:
             for work in works:
-                yield self._segment(work, live)
+                yield self._detect(work, mode)
 
     def _prepare(self, frame: Frame, stage_ms: dict[str, float]) -> _Work:
         with self._stage("prepare", stage_ms):
             return _Work(frame, prepare(frame.counts), stage_ms)
 
-    def _segment(self, work: _Work, live: bool) -> _Work:
-        with self._segmenter_lock, self._stage("segment", {}):
+    def _detect(self, work: _Work, mode: Mode) -> _Work:
+        with self._detector_lock, self._stage("detect", {}):
             if self._closed:
                 raise ValueError("The pipeline is closed. Use it inside its with block.")
             try:
-                work.mask, work.confidence, stage_ms = self._segmenter.segment(work.image)
-                work.stage_ms.update(stage_ms)
+                work.found = self._detector.detect(work.frame, work.image)
             except Exception as error:
-                if not live or isinstance(error, InputError):
+                if not mode.persists or isinstance(error, InputError):
                     raise
                 # The rest goes on, because a fire is found without the network.
-                work.mask = work.confidence = np.zeros(work.image.shape, np.uint8)
+                work.found = Detections([], np.zeros(work.image.shape, np.uint8), {})
                 work.fault = str(error) or type(error).__name__
         return work
 
-    def _conclude(self, work: _Work, live: bool) -> Result:
-        frame, stage_ms = work.frame, work.stage_ms
+    def _conclude(self, work: _Work, mode: Mode) -> Result:
+        frame, stage_ms = work.frame, work.stage_ms | work.found.stage_ms
         with self._stage("track", stage_ms):
-            targets: list[Target] = find_targets(work.mask, work.confidence, self._segmenter.info)
-            targets = self._tracker.update(frame, targets)
+            targets = self._tracker.update(frame, work.found.targets)
         with self._stage("anomaly", stage_ms):
             targets, temperatures = self._judge.update(frame, targets)
-        with self._stage("alert", stage_ms), self.book.lock:
-            age_s = time.monotonic() - frame.time_s if live else 0.0
+        with self._stage("alert", stage_ms):
+            age_s = time.monotonic() - frame.time_s if mode.wall_clock else 0.0
             view = self._navigation.view(self._camera.mounting, frame, targets, age_s)
             if frame.navigation:
                 view = replace(view, position=msgspec.convert(frame.navigation, Position))
             health = self._health.observe(frame, bool(targets), work.fault)
-            alerts = self.book.update(frame, contact_observations(targets) + temperatures + health, self.name, view)
             findings = [observation for observation in temperatures if observation.present]
             result = Result(
-                frame, self.name, work.image, work.mask, targets, findings, alerts, view, stage_ms, work.fault
+                frame, self.name, work.image, work.found.mask, targets, findings, [], view, stage_ms, work.fault
             )
-            if alerts:
-                self._publish(result)
-        return result
+            observations = contact_observations(targets) + temperatures + health
+            return replace(result, alerts=self.manager.update(frame, observations, self.name, view, result))
 
     @contextmanager
     def _stage(self, name: str, stage_ms: dict[str, float]) -> Iterator[None]:

@@ -4,9 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field, structs
 
-from .alerts.settings import AlertSettings, Baud, ProtocolName, SerialSettings
+from ..engines.classes import ClassSettings
+from .alerts.settings import AlertSettings
+from .alerts.table import KINDS
 from .anomaly.settings import AnomalySettings
 from .capture.settings import CaptureSettings
+from .links.settings import Baud, LinkSettings, ProtocolName
 from .navigation.settings import Mounting
 
 _Text = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z", description="text that is not empty")]
@@ -51,9 +54,10 @@ class Settings(CameraSettings, frozen=True, kw_only=True, forbid_unknown_fields=
 
     board_hot_c: Annotated[float, Meta(ge=30, le=150)] = 90.0  # an Orin starts to throttle at 99
 
-    link: SerialSettings = SerialSettings()
+    link: LinkSettings = LinkSettings()
     alerts: AlertSettings = AlertSettings()
     anomaly: AnomalySettings = AnomalySettings()
+    classes: dict[str, ClassSettings] = field(default_factory=dict)
     cameras: dict[CameraName, CameraSettings] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -66,12 +70,16 @@ class Settings(CameraSettings, frozen=True, kw_only=True, forbid_unknown_fields=
         for name, camera in self.cameras.items():
             if camera.source is None:
                 raise ValueError(f"[cameras.{name}] needs a source")
+        for name, row in self.classes.items():
+            kinds = [key for key, kind in KINDS.items() if kind.subject == "target"]
+            if row.alert not in (None, *kinds):
+                raise ValueError(f"classes.{name}.alert must be one of {', '.join(kinds)}")
         for zone in self.alerts.ignore:
             if zone.camera is not None and zone.camera not in self.cameras:
                 raise ValueError(f"alerts.ignore names the camera {zone.camera!r}, which has no [cameras.NAME] table")
 
     @property
-    def serial_link(self) -> SerialSettings:
+    def serial_link(self) -> LinkSettings:
         return structs.replace(self.link, port=self.serial, baud=self.baud, protocol=self.protocol)
 
     @property

@@ -77,6 +77,8 @@ class Target:
     has_hull: bool = False
     track: int = 0  # from 1, once tracked
     crossing: bool = False  # its outline holds another tracked target as well
+    afloat: bool = False  # its lower edge is a waterline
+    alert: str = "contact"  # the kind that announces it
     max_c: float | None = None
     hull: Literal["normal", "anomalous", "not_judged"] = "not_judged"
     zones: tuple[Zone, ...] = ()

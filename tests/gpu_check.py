@@ -11,8 +11,8 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
+from thermwatch.common.files import write_atomically
 from thermwatch.engines.cuda import GpuUnavailableError, require_gpu
-from thermwatch.engines.files import write_atomically
 from thermwatch.engines.tensorrt_api import library
 
 TESTS = Path(__file__).parent

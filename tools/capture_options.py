@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from ..engines.errors import InputError
+from ..common.errors import InputError
 
 if TYPE_CHECKING:
     from ..runtime.capture import Source

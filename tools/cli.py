@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import click
 
-from ..engines.errors import InputError, ThermwatchError
+from ..common.errors import InputError, ThermwatchError
 from . import commands
 
 

@@ -10,7 +10,9 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
-from ..runtime.alerts import Alert, SerialSettings, sentences
+from ..runtime.alerts import Alert
+from ..runtime.links.protocols import sentences
+from ..runtime.links.settings import LinkSettings
 from ..runtime.threads import Worker
 from ..runtime.watch import Watch
 
@@ -22,7 +24,7 @@ _STILL_STARTING = "Still starting: only a first run has to compile its kernels o
 class Console:
     """Prints from a thread of its own, so that a paused terminal or a full pipe holds up no alert."""
 
-    def __init__(self, watch: Watch, serial: SerialSettings) -> None:
+    def __init__(self, watch: Watch, serial: LinkSettings) -> None:
         self._watch, self._serial = watch, serial
         self._printer = Worker("console", backlog=1000)
         self._raised: Counter[str] = Counter()
@@ -37,7 +39,7 @@ class Console:
 
     def show(self, alerts: list[Alert]) -> None:
         self._raised.update(alert.kind for alert in alerts if alert.state == "raised")
-        self._printer.submit(partial(self._print_alerts, alerts), wait=not self._watch.live)
+        self._printer.submit(partial(self._print_alerts, alerts), wait=self._watch.mode.waits)
 
     def tick(self) -> None:
         if not self._printer.waiting:

@@ -1,4 +1,4 @@
-# Checks on a real GPU. See docs/engines.md.
+# Checks on a real GPU. See docs/reference/engines.md.
 GPU_RESULT ?= out/gpu-check.json
 GPU_WHEELS := .gpu-wheels
 GPU_WORK := $(abspath .build/gpu)

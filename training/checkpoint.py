@@ -8,8 +8,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from ..engines.errors import InputError
-from ..engines.files import write_atomically
+from ..common.errors import InputError
+from ..common.files import write_atomically
 from ..engines.model_info import BUNDLED_MODEL, METADATA_KEY
 from .networks import Design
 

@@ -10,14 +10,14 @@ import numpy as np
 import xgboost
 from tqdm import tqdm
 
+from ..common.errors import InputError
 from ..datasets.simulator.readings import with_zone
-from ..engines.errors import InputError
-from ..runtime.anomaly.features import FEATURES, SECTIONS, Reading, describe
+from ..runtime.anomaly.features import FEATURES, SECTIONS, HullSample, describe
 from ..runtime.anomaly.model import HullModel, HullModelInfo
 from ..runtime.anomaly.zones import CURVE_GUARD, SUSPECT_GUARD, WIDTHS, Deviation, find_suspects, hide, survey
 from ..runtime.arrays import Array, Floats
 
-Vessel = Sequence[Reading]
+Vessel = Sequence[HullSample]
 MIN_VESSELS = 20
 _FOLDS = 3
 _TUNING_ROWS = 30_000
@@ -37,8 +37,8 @@ class HullFit:
     model: HullModel
     parameters: dict[str, float]
     gain_shares: dict[str, float]  # of every feature, kept or not
-    trained: list[Reading]
-    held_out: list[Reading]  # used for nothing but the report
+    trained: list[HullSample]
+    held_out: list[HullSample]  # used for nothing but the report
 
 
 class _Rows(NamedTuple):
@@ -102,11 +102,11 @@ def threshold_for(scores: Sequence[float], false_alarm_rate: float) -> float:
     return max(1.0, float(ranked[tail]) + scale * math.log(tail / len(ranked) / false_alarm_rate))
 
 
-def _readings(vessels: Sequence[Vessel]) -> list[Reading]:
+def _readings(vessels: Sequence[Vessel]) -> list[HullSample]:
     return [reading for vessel in vessels for reading in vessel]
 
 
-def _rows(reading: Reading, fold: int, rng: np.random.Generator) -> Iterator[_Rows]:
+def _rows(reading: HullSample, fold: int, rng: np.random.Generator) -> Iterator[_Rows]:
     """The model must also hold when there is a zone elsewhere on the hull, or the gap where one has been hidden."""
     totals_k = np.r_[0, reading.profile_k.cumsum(dtype=float)]
     suspects = find_suspects(reading.profile_k)[0]
@@ -140,8 +140,8 @@ def _train(rows: _Rows, parameters: dict[str, float], info: HullModelInfo) -> Hu
     def gradients(outputs: Array, _: xgboost.DMatrix) -> tuple[Array, Array]:
         error_k, precision = outputs[:, 0] - rows.target_k, np.exp(-2 * outputs[:, 1])
         # Bounded on both sides, so that neither an outlier nor a perfect fit runs the spread away.
-        surprise = np.minimum((error_k**2 + 0.01) * precision, 25)
-        return np.c_[error_k * precision, 1 - surprise], np.c_[precision, np.full_like(precision, 2)]
+        z_score = np.minimum((error_k**2 + 0.01) * precision, 25)
+        return np.c_[error_k * precision, 1 - z_score], np.c_[precision, np.full_like(precision, 2)]
 
     features = rows.features[:, [FEATURES.index(name) for name in info.features]]
     data = xgboost.DMatrix(features, np.c_[rows.target_k, rows.target_k], feature_names=list(info.features))

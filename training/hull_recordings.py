@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..engines.errors import InputError
-from ..runtime.anomaly.features import Reading
+from ..common.errors import InputError
+from ..runtime.anomaly.features import HullSample
 from ..runtime.anomaly.profile import measure_hull
 from ..runtime.result import Result
 
@@ -15,9 +15,9 @@ _LOOK_EVERY_S = 1.0
 _MIN_LOOKS = 2  # a briefer track is a false target, or a piece of another's
 
 
-def gather_vessels(results: Iterable[Result], name: str) -> list[list[Reading]]:
+def gather_vessels(results: Iterable[Result], name: str) -> list[list[HullSample]]:
     """Each track of one recording is a vessel, and so is each hull in a still."""
-    looks: dict[int, list[Reading]] = defaultdict(list)
+    looks: dict[int, list[HullSample]] = defaultdict(list)
     looked_s: dict[int, float] = {}
     still = False
     for result in results:
@@ -26,12 +26,7 @@ def gather_vessels(results: Iterable[Result], name: str) -> list[list[Reading]]:
             raise InputError(f"{name} has no temperatures. Give --kelvin-per-count or --camera, or leave it out.")
         for target in result.targets:
             due = frame.time_s - looked_s.get(target.track, -np.inf) >= _LOOK_EVERY_S
-            if (
-                due
-                and target.has_hull
-                and not frame.settling
-                and (strip := measure_hull(frame, frame.radiometry, target))
-            ):
+            if due and target.has_hull and not frame.ffc and (strip := measure_hull(frame, frame.radiometry, target)):
                 looks[target.track].append(strip.reading)
                 looked_s[target.track] = frame.time_s
     return [

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from ..engines.errors import ThermwatchError
+from ..common.errors import ThermwatchError
 from .losses import segmentation_loss
 from .networks import Design
 from .optimiser import Optimiser

@@ -15,11 +15,11 @@ from torch import distributed, nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
+from ..common.errors import InputError
+from ..common.files import write_atomically
 from ..datasets.labelled import Entry, open_labelled
 from ..datasets.scoring import Confusion, mean
 from ..datasets.splits import split
-from ..engines.errors import InputError
-from ..engines.files import write_atomically
 from ..runtime.preparation import pad_to_multiple, prepare
 from .batches import Batches
 from .checkpoint import Header, read_checkpoint, write_checkpoint

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..engines.errors import InputError, ThermwatchError
+from ..common.errors import InputError, ThermwatchError
 from .checkpoint import BUNDLED_WEIGHTS, load_network
 from .networks import Design
 from .networks.encoders import is_pretrained

@@ -1,19 +1,7 @@
-"""Turning observations into alerts, and delivering them."""
+"""The life cycle of alerts: from each frame's observations to raised, acknowledged, cleared and lost."""
 
-from .alert import Alert
-from .book import AlertBook, contact_observations
-from .link import SerialLink, sentences
-from .settings import AlertSettings, SerialSettings
+from .alert import Alert, AlertList
+from .manager import AlertManager, contact_observations
 from .table import KINDS, Priority
 
-__all__ = [
-    "KINDS",
-    "Alert",
-    "AlertBook",
-    "AlertSettings",
-    "Priority",
-    "SerialLink",
-    "SerialSettings",
-    "contact_observations",
-    "sentences",
-]
+__all__ = ["KINDS", "Alert", "AlertList", "AlertManager", "Priority", "contact_observations"]

@@ -18,7 +18,7 @@ class Priority(IntEnum):
 class Kind:
     title: str  # at most 16 characters, as bridges show it
     priority: Priority
-    subject: Literal["temperature", "contact", "health"]
+    subject: Literal["temperature", "target", "health"]
     numbers: range  # ALR has no field for an instance, so alerts of one kind take turns through these
     confirm_s: float  # of evidence, to raise it
     clear_s: float  # of being measured normal, to clear it
@@ -26,9 +26,18 @@ class Kind:
     cooldown_s: float  # after its end: a contact is not announced again, and anything else is slower to clear again
     blinds: bool = False  # while it is active, silence does not mean that all is well
 
+    @property
+    def routine(self) -> bool:
+        """It is rate limited, is not announced again while it cools down, and its evidence is the first to go."""
+        return self.subject == "target" and self.priority is Priority.CAUTION
+
 
 def _temperature(title: str, priority: Priority, first: int) -> Kind:
     return Kind(title, priority, "temperature", range(first, first + 100), 1.0, clear_s=5, lost_s=5, cooldown_s=30)
+
+
+def _target(title: str, priority: Priority, numbers: range) -> Kind:
+    return Kind(title, priority, "target", numbers, 0.5, clear_s=inf, lost_s=5, cooldown_s=60)
 
 
 def _health(title: str, priority: Priority, first: int, *, blinds: bool = False) -> Kind:
@@ -40,7 +49,9 @@ KINDS = {
     "hot_zone": _temperature("HOT HULL", Priority.ALARM, 200),
     "rising": _temperature("HEATING UP", Priority.WARNING, 300),
     "cold_zone": _temperature("COLD HULL", Priority.WARNING, 400),
-    "contact": Kind("CONTACT", Priority.CAUTION, "contact", range(500, 700), 0.5, inf, lost_s=5, cooldown_s=60),
+    "contact": _target("CONTACT", Priority.CAUTION, range(500, 700)),
+    "target_alarm": _target("TARGET ALARM", Priority.ALARM, range(70, 85)),
+    "target_warning": _target("TARGET WARNING", Priority.WARNING, range(85, 100)),
     "camera_lost": _health("NO CAMERA", Priority.WARNING, 700, blinds=True),
     "camera_frozen": _health("CAMERA FROZEN", Priority.WARNING, 720, blinds=True),
     "camera_blinded": _health("CAMERA BLINDED", Priority.WARNING, 740, blinds=True),

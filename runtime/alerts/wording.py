@@ -23,7 +23,7 @@ def describe(observation: Observation, camera: str, sighting: Sighting | None) -
         words.append(f"BRG {round(sighting.bearing_deg) % 360:03d}")
         if sighting.range_m is not None:
             words.append(f"{sighting.range_m / METRES_PER_MILE:.2f}NM")
-    words.append(observation.detail.upper() if kind.subject == "contact" else observation.detail)
+    words.append(observation.detail.upper() if kind.subject == "target" else observation.detail)
     # A class name or a cause must not be able to move a terminal's cursor or start a new line.
     printable = "".join(letter if letter.isprintable() else " " for letter in " ".join(words)[:_MAX_CHARACTERS])
     return " ".join(printable.split())

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Floats
+from ..jit import jit
 
 SECTIONS = 100
 _REACH = (1, 3, 6, 10, 16)  # sections beyond the gap
@@ -28,7 +28,7 @@ _COUNT = len(FEATURES)
 
 
 @dataclass(frozen=True)
-class Reading:
+class HullSample:
     """One look at one hull."""
 
     profile_k: Floats  # (SECTIONS,), NaN where not measured
@@ -36,7 +36,7 @@ class Reading:
     ambient_k: float
 
 
-def describe(reading: Reading, spans: Array, guard: int) -> tuple[Floats, Floats]:
+def describe(reading: HullSample, spans: Array, guard: int) -> tuple[Floats, Floats]:
     """Spans (n, 2) of sections, end excluded -> features (n, len(FEATURES)) and each span's baseline in kelvin.
 
     The baseline is the straight line across the gap, and all temperatures are relative to it, so the model carries
@@ -46,7 +46,7 @@ def describe(reading: Reading, spans: Array, guard: int) -> tuple[Floats, Floats
     return features, baseline_k
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _describe(profile: Floats, water: float, ambient: float, spans: Array, guard: int) -> tuple[Floats, Floats]:
     features = np.full((len(spans), _COUNT), np.nan, np.float32)
     baselines = np.full(len(spans), np.nan, np.float32)

@@ -11,39 +11,30 @@ import numpy as np
 from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
 from ..targets import Box, Observation, Target
 from ..tracking import Tracker
+from . import limits
 from .settings import AnomalySettings
 
 _SOLID = np.ones((3, 3), np.uint8)  # dead pixels, dead columns and glints are thinner than this
 _JOIN = np.ones((9, 9), np.uint8)  # tongues of one fire
-_MAX_PLACES = 16
-_EXHAUST_PX = 100  # a steady place up to this size is an exhaust, even with no vessel found beneath it
-_FUNNEL_SHARE = 0.05  # of its vessel's area, at most
-_FLICKER_FRAMES = 7
-_FLICKER_SHARE = 0.15  # the usual change of heat between frames, from which a place is a flame
-_MIN_FLAME_PX = 25  # anything smaller that flickers may be a glint
-_HYSTERESIS_K = 20.0
-_WARM_K = 290.0
-_HOLD_AFTER_S = 1.0
-_REMEMBER_S = 40.0  # how long a place that has cooled is reported as normal
 
 
 @dataclass
 class _Place:
     box: Box
     seen_s: float = 0.0
-    heats: deque[float] = field(default_factory=lambda: deque(maxlen=_FLICKER_FRAMES))
+    heats: deque[float] = field(default_factory=lambda: deque(maxlen=limits.FIRE_FLICKER_FRAMES))
     number: int | None = None  # the track that it alarms under, from the first time it does
     burning_since_s: float = math.inf
     fading: bool = False
 
     @property
     def flickers(self) -> bool:
-        if len(self.heats) < _FLICKER_FRAMES:
+        if len(self.heats) < limits.FIRE_FLICKER_FRAMES:
             return False
-        return bool(np.median(np.abs(np.diff(np.log(self.heats)))) >= _FLICKER_SHARE)
+        return bool(np.median(np.abs(np.diff(np.log(self.heats)))) >= limits.FIRE_FLICKER_SHARE)
 
 
-class FireWatch:
+class FireDetector:
     """A place above the limit alarms if it is as hot as flame, or flickers, or is larger than an exhaust."""
 
     def __init__(self, settings: AnomalySettings, new_id: Callable[[], int]) -> None:
@@ -58,9 +49,10 @@ class FireWatch:
         self._places = {
             key: place
             for key, place in self._places.items()
-            if not frame.still and (key in followed or (place.number and 0 <= now_s - place.seen_s <= _REMEMBER_S))
+            if not frame.still
+            and (key in followed or (place.number and 0 <= now_s - place.seen_s <= limits.FIRE_REMEMBER_S))
         }
-        spots = self._tracker.update(frame, _find_spots(frame, radiometry, self._limit_k - _HYSTERESIS_K))
+        spots = self._tracker.update(frame, _find_spots(frame, radiometry, self._limit_k - limits.FIRE_HYSTERESIS_K))
         if not spots and not self._places:
             return []
         observations = []
@@ -75,10 +67,10 @@ class FireWatch:
 
             vessel = max(targets, key=lambda target: target.box.overlap(spot.box), default=None)
             vessel = vessel if vessel and vessel.box.overlap(spot.box) else None
-            large = area > _EXHAUST_PX and not (vessel and _is_funnel(spot.box, area, vessel))
-            flaming = peak_k >= self._flame_k or (area >= _MIN_FLAME_PX and place.flickers)
+            large = area > limits.FIRE_EXHAUST_PX and not (vessel and _is_funnel(spot.box, area, vessel))
+            flaming = peak_k >= self._flame_k or (area >= limits.FIRE_MIN_FLAME_PX and place.flickers)
             burning = not place.fading and (large or flaming)
-            if burning or now_s - place.burning_since_s > _HOLD_AFTER_S:
+            if burning or now_s - place.burning_since_s > limits.FIRE_HOLD_AFTER_S:
                 burning, place.burning_since_s = True, min(place.burning_since_s, now_s)
                 place.number = place.number or (vessel.track if vessel else self._new_id())
             else:
@@ -114,13 +106,13 @@ def _find_spots(frame: Frame, radiometry: Radiometry, from_k: float) -> list[Tar
         box = Box(around.x + x, around.y + y, w, h)
         excess = float((frame.counts[box.slices][hot[box.slices] > 0] - threshold).sum())
         spots.append(Target("hot place", box, excess, hot[box.slices] > 0))
-    return sorted(spots, key=lambda spot: -spot.score)[:_MAX_PLACES]
+    return sorted(spots, key=lambda spot: -spot.score)[: limits.FIRE_MAX_PLACES]
 
 
 def _heat(frame: Frame, radiometry: Radiometry, box: Box) -> float:
     """Summed over the place and its blurred rim. Unlike its area, this holds steady as it slides across the pixels."""
     around = Box(max(0, box.x - 3), max(0, box.y - 3), box.w + 6, box.h + 6)
-    return float(np.maximum(radiometry.kelvin(frame.counts[around.slices]) - _WARM_K, 0).sum())
+    return float(np.maximum(radiometry.kelvin(frame.counts[around.slices]) - limits.FIRE_WARM_K, 0).sum())
 
 
 def _is_funnel(spot: Box, area: int, vessel: Target) -> bool:
@@ -128,4 +120,4 @@ def _is_funnel(spot: Box, area: int, vessel: Target) -> bool:
     own_columns = vessel.mask[:, max(0, spot.x - vessel.box.x) : spot.x + spot.w - vessel.box.x]
     middle = max(0, spot.y + spot.h // 2 - vessel.box.y)
     high_up = own_columns[middle:].sum() > 2 * own_columns[:middle].sum()
-    return area <= int(np.count_nonzero(vessel.mask)) * _FUNNEL_SHARE * (1 if high_up else 0.3)
+    return area <= int(np.count_nonzero(vessel.mask)) * limits.FIRE_FUNNEL_SHARE * (1 if high_up else 0.3)

@@ -3,18 +3,12 @@
 from collections import deque
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Floats
+from ..jit import jit
+from . import limits
 from .features import SECTIONS
 from .zones import MIN_PROMINENCE, Deviation
-
-_KEEP_S = 20.0  # over longer times a ship turns, and the sun moves on its plating
-_STEADY_K = 1.0
-_MIN_CHANGE_K = 3.0
-_MIN_SECTIONS, _MAX_SECTIONS = 3, 40
-_MAX_SLIP = 5  # sections by which either end of the mask may have moved
-_EDGE = 3  # sections
 
 
 class History:
@@ -35,30 +29,30 @@ class History:
 
     def new_zone(self, time_s: float, profile_k: Floats, min_zone_k: float) -> Deviation | None:
         """The newest profile shows a sudden zone, and the oldest a slow one."""
-        while self._confirmed and time_s - self._confirmed[0][0] > _KEEP_S:
+        while self._confirmed and time_s - self._confirmed[0][0] > limits.PAST_KEEP_S:
             self._confirmed.popleft()
         for place in (-1, 0)[: len(self._confirmed)]:
             zone = _changed_stretch(profile_k, self._confirmed[place][1])
-            if zone and abs(zone.delta_k) >= max(min_zone_k, _MIN_CHANGE_K):
+            if zone and abs(zone.delta_k) >= max(min_zone_k, limits.PAST_MIN_CHANGE_K):
                 return zone
         return None
 
 
 def _is_steady(now_k: Floats, then_k: Floats) -> bool:
-    return bool(np.abs(_change_k(now_k, then_k)).max() < _STEADY_K)
+    return bool(np.abs(_change_k(now_k, then_k)).max() < limits.PAST_STEADY_K)
 
 
 def _changed_stretch(now_k: Floats, then_k: Floats) -> Deviation | None:
     """The one stretch that changed while the rest of the hull did not."""
     change_k = _change_k(now_k, then_k)
     peak = int(np.abs(change_k).argmax())
-    if abs(change_k[peak]) < _MIN_CHANGE_K:
+    if abs(change_k[peak]) < limits.PAST_MIN_CHANGE_K:
         return None
     weak = np.r_[-1, np.flatnonzero(change_k / change_k[peak] < 0.5), SECTIONS]
     start, end = int(weak[weak < peak][-1]) + 1, int(weak[weak > peak][0])
-    if not _MIN_SECTIONS <= end - start <= _MAX_SECTIONS:
+    if not limits.PAST_MIN_SECTIONS <= end - start <= limits.PAST_MAX_SECTIONS:
         return None
-    around = slice(max(0, start - _EDGE), end + _EDGE)
+    around = slice(max(0, start - limits.PAST_EDGE), end + limits.PAST_EDGE)
     delta_k, rest_k = float(np.median(change_k[start:end])), np.abs(np.delete(change_k, around))
     # A zone brings edges. A change that takes them away is a tug or a plume that has left.
     bends_now, bends_then = (np.abs(np.diff(k[around], 2)).sum() for k in (now_k, now_k - change_k))
@@ -67,7 +61,7 @@ def _changed_stretch(now_k: Floats, then_k: Floats) -> Deviation | None:
     return Deviation(start, end, delta_k)
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _change_k(now_k: Floats, then_k: Floats) -> Floats:
     """After moving both ends of the old profile to fit, and less the change that the whole hull shares.
 
@@ -75,8 +69,8 @@ def _change_k(now_k: Floats, then_k: Floats) -> Floats:
     """
     level_k = np.median(now_k - then_k)
     best, least, change_k = np.zeros_like(now_k), np.inf, np.zeros_like(now_k)
-    for first in range(-_MAX_SLIP, _MAX_SLIP + 1):
-        for last in range(-_MAX_SLIP, _MAX_SLIP + 1):
+    for first in range(-limits.PAST_MAX_SLIP, limits.PAST_MAX_SLIP + 1):
+        for last in range(-limits.PAST_MAX_SLIP, limits.PAST_MAX_SLIP + 1):
             misfit = 1.0 * (abs(first) + abs(last))
             for section in range(SECTIONS):
                 place = section + first + (last - first) * section / (SECTIONS - 1)
@@ -85,7 +79,7 @@ def _change_k(now_k: Floats, then_k: Floats) -> Floats:
                     left = min(int(place), SECTIONS - 2)
                     old_k = then_k[left] + (place - left) * (then_k[left + 1] - then_k[left])
                     change_k[section] = now_k[section] - old_k - level_k
-                misfit += min(abs(change_k[section]), _STEADY_K)
+                misfit += min(abs(change_k[section]), limits.PAST_STEADY_K)
             if misfit < least:
                 best[:], least = change_k, misfit
     return best

@@ -11,24 +11,17 @@ from ..arrays import Floats
 from ..frame import Frame, Radiometry
 from ..targets import Box, HullProfile, Observation, Target, Zone
 from ..tracking.outline import middle_value
-from .features import SECTIONS, Reading
+from . import limits
+from .features import SECTIONS, HullSample
 from .history import History
 from .model import HullModel
 from .profile import Strip, measure_hull
 from .settings import AnomalySettings
 from .zones import Deviation, Verdict, judge_profiles
 
-_PERIOD_S = 0.39  # steel changes slowly; just under 0.4 so that rounding skips no further frame
-_MODEL_PERIOD_S = 2.0  # for a normal hull that has not changed
-_HOLD_AFTER_LOOKS = 3
-_FORGET_S = 10.0
-_MAX_STRETCH = 0.06
-_SETTLE_S = 3.0
-_KINDS = ("hot_zone", "cold_zone")
-
 
 def _kind(delta_k: float) -> str:
-    return _KINDS[delta_k < 0]
+    return limits.HULL_KINDS[delta_k < 0]
 
 
 @dataclass
@@ -42,7 +35,7 @@ class _Memory:
 
     @property
     def held(self) -> bool:
-        return self.looks >= _HOLD_AFTER_LOOKS
+        return self.looks >= limits.HULL_HOLD_AFTER_LOOKS
 
 
 @dataclass
@@ -59,10 +52,10 @@ class _Hull:
     @property
     def period_s(self) -> float:
         """Finding a zone is urgent; following one that is held is less so."""
-        return _PERIOD_S * (1 + any(memory.held for memory in self.memories.values()))
+        return limits.HULL_PERIOD_S * (1 + any(memory.held for memory in self.memories.values()))
 
 
-class HullWatch:
+class HullMonitor:
     def __init__(self, settings: AnomalySettings) -> None:
         self._min_zone_k = settings.min_zone_k
         self._hulls: dict[int, _Hull] = {}
@@ -75,14 +68,16 @@ class HullWatch:
 
     def warm_up(self) -> None:
         flat_k, history = np.zeros(SECTIONS, np.float32), History()
-        judge_profiles(self.model, [Reading(flat_k, 0.0, 0.0)], self._min_zone_k)
+        judge_profiles(self.model, [HullSample(flat_k, 0.0, 0.0)], self._min_zone_k)
         for time_s in (0, 1):
             history.remember(time_s, flat_k)
 
     def look(self, frame: Frame, radiometry: Radiometry, targets: Sequence[Target]) -> None:
         """Judge those hulls that are due."""
         now_s = frame.time_s
-        self._hulls = {n: h for n, h in self._hulls.items() if not frame.still and 0 <= now_s - h.looked_s <= _FORGET_S}
+        self._hulls = {
+            n: h for n, h in self._hulls.items() if not frame.still and 0 <= now_s - h.looked_s <= limits.HULL_FORGET_S
+        }
         strips: dict[int, Strip] = {}
         for target in targets:
             hull = self._hulls.get(target.track)
@@ -94,7 +89,9 @@ class HullWatch:
             if mirrored or not (strip := measure_hull(frame, radiometry, target)):
                 continue
             profile_k = strip.reading.profile_k
-            if now_s - hull.modelled_s < _MODEL_PERIOD_S and hull.history.unchanged_since(hull.modelled_s, profile_k):
+            if now_s - hull.modelled_s < limits.HULL_MODEL_PERIOD_S and hull.history.unchanged_since(
+                hull.modelled_s, profile_k
+            ):
                 hull.judged_s, hull.target = now_s, replace(target, hull="normal", profile=hull.profile)
             else:
                 strips[target.track] = strip
@@ -111,23 +108,26 @@ class HullWatch:
 
     def _take(self, hull: _Hull, strip: Strip, verdict: Verdict) -> None:
         measured_k, now_s = strip.reading.profile_k, hull.looked_s
-        if now_s - hull.judged_s > _FORGET_S:  # it may have turned since
+        if now_s - hull.judged_s > limits.HULL_FORGET_S:  # it may have turned since
             hull.memories.clear()
         held = [memory for memory in hull.memories.values() if memory.held]
         hull.modelled_s, hull.profile = now_s, HullProfile(measured_k, verdict.predicted_k)
         if not verdict.zones and (new := hull.history.new_zone(now_s, measured_k, self._min_zone_k)):
             verdict = verdict._replace(zones=(new,))
         found = [zone for zone in verdict.zones if not strip.has_other_cause(zone.start, zone.end, zone.delta_k)]
-        if now_s - hull.judged_s < _SETTLE_S and (growth := strip.length_px / hull.judged_px - 1) > _MAX_STRETCH:
+        if (
+            now_s - hull.judged_s < limits.HULL_SETTLE_S
+            and (growth := strip.length_px / hull.judged_px - 1) > limits.HULL_MAX_STRETCH
+        ):
             # The mask may have reached out to foam or a glint, and taken in the water between.
             found = [z for z in found if z.delta_k > 0 or min(z.start, SECTIONS - z.end) > growth * SECTIONS]
         # A mask that has suddenly changed its length may have lost the very place.
-        moved = any(abs(strip.length_px / memory.length_px - 1) > _MAX_STRETCH for memory in held)
+        moved = any(abs(strip.length_px / memory.length_px - 1) > limits.HULL_MAX_STRETCH for memory in held)
         if not found and (moved if held else verdict.zones or verdict.doubtful):
             return  # neither anomalous nor normal
         hull.judged_s, hull.judged_px = now_s, strip.length_px
 
-        for kind in _KINDS:
+        for kind in limits.HULL_KINDS:
             zone = max((z for z in found if _kind(z.delta_k) == kind), key=lambda z: abs(z.delta_k), default=None)
             memory = hull.memories.pop(kind, None)
             if zone:
@@ -167,7 +167,7 @@ def zone_observations(target: Target) -> list[Observation]:
     if target.hull == "not_judged":
         return []
     observations = []
-    for kind in _KINDS:
+    for kind in limits.HULL_KINDS:
         zones = [zone for zone in target.zones if _kind(zone.delta_k) == kind]
         zone = max(zones, key=lambda zone: abs(zone.delta_k), default=None)
         box, delta_k = (zone.box, zone.delta_k) if zone else (target.box, None)

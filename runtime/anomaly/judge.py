@@ -6,9 +6,9 @@ import numpy as np
 
 from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
 from ..targets import Observation, Target
-from .fire import FireWatch
-from .hulls import HullWatch, zone_observations
-from .rising import RiseWatch
+from .fire import FireDetector
+from .hulls import HullMonitor, zone_observations
+from .rising import RiseDetector
 from .settings import AnomalySettings
 
 
@@ -16,9 +16,9 @@ class TemperatureJudge:
     """Takes one camera's frames in order. `new_id` numbers a hot place that belongs to no target."""
 
     def __init__(self, settings: AnomalySettings, new_id: Callable[[], int]) -> None:
-        self._hulls = HullWatch(settings)
-        self._fires = FireWatch(settings, new_id)
-        self._rises = RiseWatch(settings.rising_k)
+        self._hulls = HullMonitor(settings)
+        self._fires = FireDetector(settings, new_id)
+        self._rises = RiseDetector(settings.rising_k)
 
     def warm_up(self) -> None:
         """Load now what the first hull would otherwise have to wait for."""
@@ -29,10 +29,10 @@ class TemperatureJudge:
         radiometry = frame.radiometry
         if radiometry is None:
             return list(targets), []
-        if not frame.settling:
+        if not frame.ffc:
             self._hulls.look(frame, radiometry, targets)
         judged = [self._hulls.annotate(target, _max_c(frame, radiometry, target)) for target in targets]
-        if frame.settling:
+        if frame.ffc:
             return judged, []
         observations = [observation for target in judged for observation in zone_observations(target)]
         observations += self._fires.update(frame, radiometry, targets) + self._rises.update(frame, radiometry, targets)

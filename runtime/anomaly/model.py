@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 import numpy as np
 
-from ...engines.errors import InputError
-from ...engines.files import write_atomically
+from ...common.errors import InputError
+from ...common.files import write_atomically
 from ..arrays import Floats
+from . import limits
 from .features import FEATURES
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 BUNDLED_HULL_MODEL = Path(__file__).parent / "hull_model.ubj"
 _ATTRIBUTE = "thermwatch"
 _MAX_FILE_BYTES = 50_000_000
-_MIN_SPREAD_K = 0.3  # no hull is known better than a camera measures it
 
 
 class HullModelInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -69,4 +69,4 @@ class HullModel:
     def predict(self, features: Floats, baseline_k: Floats) -> tuple[Floats, Floats]:
         """Rows from `describe` -> the expected temperature of each span, and its spread."""
         outputs = self.booster.inplace_predict(features.take(self._columns, axis=1), validate_features=False)
-        return baseline_k + outputs[:, 0], np.hypot(np.exp(outputs[:, 1]), np.float32(_MIN_SPREAD_K))
+        return baseline_k + outputs[:, 0], np.hypot(np.exp(outputs[:, 1]), np.float32(limits.MODEL_MIN_SPREAD_K))

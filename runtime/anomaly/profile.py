@@ -10,27 +10,15 @@ from ..arrays import Array
 from ..frame import Frame, Radiometry
 from ..targets import Box, Target
 from ..tracking.outline import Outline, level, middle_value
-from .features import SECTIONS, Reading
-
-_MIN_LENGTH_PX = 50
-_MIN_DEPTH_PX = 4
-_MAX_HEEL_DEG = 30  # a steeper ship is seen from above, or is a mast
-_MIN_HULL_CONTRAST_K = 2.0
-_MIN_DECK_ZONE_K = 8.0
-# The rest are shares of the length.
-_MAX_HEIGHT = 0.28  # anything taller is seen from the bow or the stern
-_MIN_BEAM, _MAX_BEAM = 0.09, 0.4
-_MIN_FREEBOARD, _SLIM_FREEBOARD, _MAX_FREEBOARD = 0.02, 0.07, 0.1
-_MIN_WATERLINE = 0.55  # that must be straight: less is a mask lost in a reflection, or two vessels
-_END_SHARE = 0.02  # left out at each end
-_MAX_OVERREACH = 0.2  # how far the mask may run on into the water
+from . import limits
+from .features import SECTIONS, HullSample
 
 
 @dataclass(frozen=True)
 class Strip:
     """The part of a hull that was measured."""
 
-    reading: Reading
+    reading: HullSample
     outline: Outline
     columns: tuple[int, int]
     rows: tuple[int, int]  # the hull's whole depth
@@ -48,7 +36,7 @@ class Strip:
     def has_other_cause(self, start: int, end: int, delta_k: float) -> bool:
         """Whether a zone may well be a hatch or a roof, or a buoy, pile or boat that stands in front of the hull."""
         if self.from_above:
-            return abs(delta_k) < _MIN_DECK_ZONE_K
+            return abs(delta_k) < limits.STRIP_MIN_DECK_ZONE_K
         # What stands in front reaches below the waterline at full strength; a zone's reflection is fainter.
         below_k = self.kelvin[self.rows[1] + 1 : self.rows[1] + 4].mean(axis=0)
         first, last = int(self._column(start)), int(self._column(end)) + 1
@@ -65,11 +53,11 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     The mask only says where the hull lies. Every pixel of the strip counts, since a zone may have holed the mask.
     """
     box = target.box
-    if not box.clear_of_edges(frame) or target.crossing or np.hypot(box.w, box.h) < _MIN_LENGTH_PX:
+    if not box.clear_of_edges(frame) or target.crossing or np.hypot(box.w, box.h) < limits.STRIP_MIN_LENGTH_PX:
         return None
     outline = level(box, target.mask)
     length = int(np.count_nonzero(outline.thickness))
-    if length * outline.pixels_per_sample < _MIN_LENGTH_PX:
+    if length * outline.pixels_per_sample < limits.STRIP_MIN_LENGTH_PX:
         return None
     kelvin = radiometry.kelvin(outline.sample(frame.counts))
     deck = _deck_rows(outline, length)
@@ -77,7 +65,7 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     if not found:
         return None
     rows, band = found
-    if (rows[1] - rows[0]) * outline.pixels_per_sample < _MIN_DEPTH_PX:
+    if (rows[1] - rows[0]) * outline.pixels_per_sample < limits.STRIP_MIN_DEPTH_PX:
         return None
 
     covered = np.flatnonzero(outline.inside[band].mean(axis=0) >= 0.5)
@@ -92,11 +80,11 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     start += _overreach(along_k, start, end)
     end -= _overreach(along_k[::-1], len(along_k) - end, len(along_k) - start)
     # A hull that looks deep is a small boat or is turned away: more of its end is transom, or an outboard motor.
-    stubby = 0 if deck else max(0, rows[1] - rows[0] - _SLIM_FREEBOARD * length)
-    trim = 1 + round(_END_SHARE * length + 1.5 * stubby)
+    stubby = 0 if deck else max(0, rows[1] - rows[0] - limits.STRIP_SLIM_FREEBOARD * length)
+    trim = 1 + round(limits.STRIP_END_SHARE * length + 1.5 * stubby)
     start, end = start + trim, end - trim
     profile_k = cv2.resize(along_k[None, start:end], (SECTIONS, 1), interpolation=cv2.INTER_AREA)[0]
-    reading = Reading(np.asarray(profile_k, np.float32), middle_value(kelvin[-3:]), middle_value(kelvin[:3]))
+    reading = HullSample(np.asarray(profile_k, np.float32), middle_value(kelvin[-3:]), middle_value(kelvin[:3]))
     return Strip(reading, outline, (start, end), rows, kelvin, bool(deck))
 
 
@@ -107,7 +95,7 @@ def _deck_rows(outline: Outline, length: int) -> tuple[tuple[int, int], slice] |
     filled = outline.thickness > 0
     beam = middle_value(outline.thickness[filled])
     axis = middle_value(outline.bottom[filled] - outline.thickness[filled] / 2)
-    if not _MIN_BEAM * length <= beam <= _MAX_BEAM * length:
+    if not limits.STRIP_MIN_BEAM * length <= beam <= limits.STRIP_MAX_BEAM * length:
         return None
     return (round(axis - beam / 2), round(axis + beam / 2)), slice(round(axis - 0.35 * beam), round(axis + 0.35 * beam))
 
@@ -117,11 +105,14 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
     inside = outline.inside
     lower_edges = np.convolve((inside[:-1] > inside[1:]).sum(axis=1), (1, 1.1, 1), "same")
     bottom = int(lower_edges.argmax()) + 1
-    filled = inside[max(0, bottom - round(_MAX_FREEBOARD * length)) : bottom].any(axis=0)  # without a plume
+    filled = inside[max(0, bottom - round(limits.STRIP_MAX_FREEBOARD * length)) : bottom].any(axis=0)  # without a plume
     thickness, length = inside[:bottom, filled].sum(axis=0), int(np.count_nonzero(filled))
-    if length * outline.pixels_per_sample < _MIN_LENGTH_PX or lower_edges.max() < _MIN_WATERLINE * length:
+    if (
+        length * outline.pixels_per_sample < limits.STRIP_MIN_LENGTH_PX
+        or lower_edges.max() < limits.STRIP_MIN_WATERLINE * length
+    ):
         return None
-    if outline.tilt_deg > _MAX_HEEL_DEG or middle_value(thickness) > _MAX_HEIGHT * length:
+    if outline.tilt_deg > limits.STRIP_MAX_HEEL_DEG or middle_value(thickness) > limits.STRIP_MAX_HEIGHT * length:
         return None
     # edges[row] is the step between this row and the one above, over most of the length.
     steps = np.sort(np.abs(np.diff(kelvin[:, filled], axis=0, prepend=kelvin[:1, filled])), axis=1)
@@ -131,8 +122,8 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
     reach = max(1, min(depth // 3, length // 50))
     waterline = bottom - reach + int(edges[bottom - reach : bottom + reach + 1].argmax())
 
-    lowest = max(3, round(_MIN_FREEBOARD * length))
-    highest = min(waterline - (bottom - depth), round(_MAX_FREEBOARD * length))
+    lowest = max(3, round(limits.STRIP_MIN_FREEBOARD * length))
+    highest = min(waterline - (bottom - depth), round(limits.STRIP_MAX_FREEBOARD * length))
     above = edges[waterline - highest : waterline - lowest + 1][::-1]
     if len(above) > 1:
         # The deck is the first plain edge on the way up; containers and deckhouses have their own, higher.
@@ -146,8 +137,12 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
 def _overreach(along_k: Array, start: int, end: int) -> int:
     """How many columns from `start` on look like the surroundings that the mask ran into."""
     outside_k = middle_value(along_k[max(0, start - 8) : start - 2])
-    reach = int(_MAX_OVERREACH * (end - start)) + 1
+    reach = int(limits.STRIP_MAX_OVERREACH * (end - start)) + 1
     contrast_k = abs(middle_value(along_k[start:end]) - outside_k)
     count = int((np.abs(along_k[start : start + reach] - outside_k) > contrast_k / 2).argmax())
     # Plating may be as cold as the water. It is only left out if the hull then stays clearly different.
-    return count if abs(middle_value(along_k[start + count :][:reach]) - outside_k) > _MIN_HULL_CONTRAST_K else 0
+    return (
+        count
+        if abs(middle_value(along_k[start + count :][:reach]) - outside_k) > limits.STRIP_MIN_HULL_CONTRAST_K
+        else 0
+    )

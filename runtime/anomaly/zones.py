@@ -5,31 +5,25 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Floats
-from .features import ENGINE_SECTIONS, SECTIONS, Reading, describe
+from ..jit import jit
+from . import limits
+from .features import ENGINE_SECTIONS, SECTIONS, HullSample, describe
 from .model import HullModel
 
 SUSPECT_GUARD = 2  # sections between a suspect span and its context, for the zone's blurred edges
 CURVE_GUARD = 4  # the same for the points of the expected curve, whose neighbours are not known to be normal
 CURVE_SPANS = np.array([(start, start + 1) for start in np.linspace(0, SECTIONS - 1, 20).round().astype(int)])
 WIDTHS = (3, 5, 7, 9, 12, 15, 19, 23, 28, 34, 41, 48, 56)
-_MAX_ZONES = 3
-_MIN_CONTRAST_K = 2.0
 MIN_PROMINENCE = 8  # a zone's size over the model's mean error on the rest of the hull
-# Added to a span's spread, for what it may hide entirely, leaving no trace in its context:
-_ENGINE_DOUBT_K = 1.7  # the engine room, if it is long and warm
-_TANK_DOUBT_K = 0.5  # a ballast tank, if it is long and cool
-_TRANSOM_DOUBT_K = 1.5  # the transom, in sun or shade, if it lies within the last few sections
-_TRANSOM_SECTIONS = 6
 
 
 class Deviation(NamedTuple):
     start: int
     end: int  # excluded
     delta_k: float
-    surprise: float = 0  # in the model's spreads
+    z_score: float = 0  # in the model's spreads
     score: float = 0  # the same with the doubts above added, which is what the threshold applies to
 
 
@@ -48,14 +42,14 @@ class Verdict(NamedTuple):
     doubtful: bool = False  # something stood out, but so did the rest: cargo or a reflection, not plating
 
 
-def judge_profiles(model: HullModel, readings: Sequence[Reading], min_zone_k: float) -> list[Verdict]:
+def judge_profiles(model: HullModel, readings: Sequence[HullSample], min_zone_k: float) -> list[Verdict]:
     """Take the strongest zone, hide it so that it misleads no other prediction, and look again."""
     verdicts, threshold = [], model.info.threshold
     for reading, found in zip(readings, survey(model, readings), strict=True):
         zones: list[Deviation] = []
         rest = reading
-        while len(zones) < _MAX_ZONES:
-            rivals = [span for span in found.extremes if span.surprise >= threshold and abs(span.delta_k) >= min_zone_k]
+        while len(zones) < limits.ZONE_MAX_ZONES:
+            rivals = [span for span in found.extremes if span.z_score >= threshold and abs(span.delta_k) >= min_zone_k]
             if not any(rival.score >= threshold for rival in rivals):
                 break
             # Beside a hot zone the hull looks cold, and the reverse. The true one leaves less to explain.
@@ -70,7 +64,7 @@ def judge_profiles(model: HullModel, readings: Sequence[Reading], min_zone_k: fl
     return verdicts
 
 
-def survey(model: HullModel, readings: Sequence[Reading]) -> list[Survey]:
+def survey(model: HullModel, readings: Sequence[HullSample]) -> list[Survey]:
     """Each hull's least expected spans and its expected curve, from one call of the model."""
     suspects = [find_suspects(reading.profile_k) for reading in readings]
     rows = []
@@ -89,7 +83,7 @@ def survey(model: HullModel, readings: Sequence[Reading]) -> list[Survey]:
     return surveys
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _extremes(spans: Array, deltas_k: Floats, spreads_k: Floats) -> Array:
     """The fields of a Deviation for each of the three kinds of span; zeros where there is none."""
     best = np.zeros((3, 5))
@@ -97,9 +91,9 @@ def _extremes(spans: Array, deltas_k: Floats, spreads_k: Floats) -> Array:
         start, end, delta_k, spread_k = spans[index, 0], spans[index, 1], deltas_k[index], spreads_k[index]
         kind, doubt_k = int(delta_k > 0), 0.0
         if end - start > ENGINE_SECTIONS:
-            kind, doubt_k = (2, _ENGINE_DOUBT_K) if delta_k > 0 else (0, _TANK_DOUBT_K)
-        elif min(end, SECTIONS - start) <= _TRANSOM_SECTIONS:
-            doubt_k = _TRANSOM_DOUBT_K
+            kind, doubt_k = (2, limits.ZONE_ENGINE_DOUBT_K) if delta_k > 0 else (0, limits.ZONE_TANK_DOUBT_K)
+        elif min(end, SECTIONS - start) <= limits.ZONE_TRANSOM_SECTIONS:
+            doubt_k = limits.ZONE_TRANSOM_DOUBT_K
         score = abs(delta_k) / np.hypot(spread_k, doubt_k)
         row = best[kind]
         if score > row[4]:
@@ -107,12 +101,12 @@ def _extremes(spans: Array, deltas_k: Floats, spreads_k: Floats) -> Array:
     return best
 
 
-def _misfit_k(reading: Reading, found: Survey) -> float:
+def _misfit_k(reading: HullSample, found: Survey) -> float:
     errors_k = np.abs(reading.profile_k - found.predicted_k)
     return float(np.nansum(errors_k) / max(1, np.isfinite(errors_k).sum()))
 
 
-def hide(reading: Reading, zone: Deviation) -> Reading:
+def hide(reading: HullSample, zone: Deviation) -> HullSample:
     profile_k = reading.profile_k.copy()
     profile_k[max(0, zone.start - SUSPECT_GUARD) : zone.end + SUSPECT_GUARD] = np.nan
     return replace(reading, profile_k=profile_k)
@@ -127,7 +121,7 @@ def _outline(zone: Deviation, residual_k: Floats) -> Deviation:
     return zone._replace(start=int(strong[0]), end=int(strong[-1]) + 1, delta_k=float(np.median(residual_k[strong])))
 
 
-@njit(cache=True, nogil=True)
+@jit
 def find_suspects(profile: Floats) -> tuple[Array, Floats]:
     """Of each width, the spans (n, 2) that stand out most from their flanks, and their mean temperatures.
 
@@ -151,7 +145,7 @@ def find_suspects(profile: Floats) -> tuple[Array, Floats]:
                 kind, contrast = 2, min(left, right) + (left + right) / 2
             else:
                 kind, contrast = 3, -max(left, right) - (left + right) / 2
-            contrasts[kind, start] = contrast if contrast > _MIN_CONTRAST_K else 0
+            contrasts[kind, start] = contrast if contrast > limits.ZONE_MIN_CONTRAST_K else 0
         for kind in (0, 1, 2, 2, 3, 3):
             start = int(contrasts[kind].argmax())
             if contrasts[kind, start]:

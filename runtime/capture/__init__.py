@@ -1,13 +1,13 @@
 """Frames from files and cameras, with their counts kept and temperatures only where they are known."""
 
-from .files import read_image
-from .folders import IMAGE_SUFFIXES, list_images
-from .frame_file import write_frame
+from .files.folders import IMAGE_SUFFIXES, list_images
+from .files.formats import read_image
+from .files.frame_file import write_frame
+from .files.recording import Recorder
 from .opening import open_source
-from .recording import Recorder
+from .radiometry.thermometry import why_no_degrees
 from .settings import CaptureSettings
 from .source import Source
-from .thermometry import why_no_degrees
 
 __all__ = [
     "IMAGE_SUFFIXES",

@@ -12,20 +12,21 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 from ..frame import Frame
-from . import recording, streams
-from .correction import load_correction
-from .files import open_file, printable
-from .folders import open_folder
-from .live import Connection, LiveSource
-from .profiles import Profile, load_profile
+from .cameras import streams
+from .cameras.live import Connection, LiveSource
+from .cameras.profiles import Profile, load_profile
+from .cameras.v4l2 import connect_camera, names_camera
+from .ffc import FfcDetector
+from .files import recording
+from .files.folders import open_folder
+from .files.formats import open_file, printable
+from .files.video import silence_opencv
+from .radiometry.nuc import load_correction
+from .radiometry.thermometry import Thermometry
 from .settings import CaptureSettings, checked_settings
-from .shutter import ShutterWatch
 from .source import Source
-from .thermometry import Thermometry
-from .v4l2 import connect_camera, names_camera
-from .video import silence_opencv
 
 
 def open_source(source: str | Path, **settings: Any) -> Source:
@@ -89,7 +90,7 @@ def _stored(path: Path, settings: CaptureSettings, profile: Profile | None) -> S
 
 
 def _stored_frames(stored: Source, path: Path, settings: CaptureSettings, profile: Profile | None) -> Iterator[Frame]:
-    finish, shutter = _finisher(stored.name, settings), ShutterWatch()
+    finish, shutter = _finisher(stored.name, settings), FfcDetector()
     with stored:
         for index, frame in enumerate(stored):
             frame = replace(frame, index=index)

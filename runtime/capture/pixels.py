@@ -5,7 +5,7 @@ import logging
 import cv2
 import numpy as np
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 from ..arrays import Array
 from ..frame import Frame
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 
 _Celsius = Annotated[float, Meta(ge=-273, le=3000)]
 

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Generator, Iterable, Iterator
 
 from ..frame import Frame
+from ..mode import FILE, LIVE, Mode
 
 
 class Source:
     """Frames in order, to be iterated once. Leaving its `with` block releases the file or camera."""
 
-    live = False
+    mode: Mode = FILE
 
     def __init__(
         self,
@@ -27,6 +28,10 @@ class Source:
         self.dropped = 0
         self._frames = frames
         self._stopped = threading.Event()
+
+    @property
+    def live(self) -> bool:
+        return self.mode is LIVE
 
     @property
     def fault(self) -> str | None:

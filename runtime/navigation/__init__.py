@@ -1,7 +1,7 @@
 """Where we are, where the camera points, and so where a target is."""
 
 from .geometry import Position
-from .readings import Navigation
+from .state import Navigation
 from .view import Sighting, View
 
 __all__ = ["Navigation", "Position", "Sighting", "View"]

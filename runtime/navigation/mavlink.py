@@ -6,9 +6,9 @@ from datetime import datetime, timezone
 from math import asin, atan2, degrees, inf, isfinite
 from typing import Any
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 from .geometry import Attitude, Position
-from .readings import Navigation
+from .state import Navigation
 
 try:
     from pymavlink.dialects.v20 import common as dialect

@@ -8,7 +8,7 @@ from functools import reduce
 from operator import xor
 
 from .geometry import Attitude, Position
-from .readings import Navigation
+from .state import Navigation
 
 MAX_LINE_BYTES = 512  # the standard says 82, and real instruments go well past that
 

@@ -59,7 +59,7 @@ class View:
         bearing = round(bearing % 360, 1) % 360
         if pose.error_deg is None:
             return Sighting(bearing) if abs(depression) <= _NEAR_LEVEL_DEG else None
-        if target is None or not target.has_hull or pose.height_m is None:
+        if target is None or not target.afloat or pose.height_m is None:
             return Sighting(bearing)
 
         # The waterline is the side of the box that faces down in the world, however the camera is rolled.

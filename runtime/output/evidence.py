@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from ...engines.files import sync_folder
+from ...common.files import sync_folder
 from ..capture import write_frame
 from ..result import Result
 from ..targets import Target

@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import msgspec
 
-from ...engines.errors import InputError
-from ...engines.files import write_atomically
+from ...common.errors import InputError
+from ...common.files import write_atomically
 from ..arrays import Array
 from ..capture import Recorder, Source
 from ..result import Result
@@ -52,7 +52,7 @@ class FolderWriter:
             self._lines = opened.enter_context((folder / FRAMES_NAME).open("wb"))
             self._recorder: Recorder | None = None
             if settings.record:
-                self._recorder = opened.enter_context(Recorder(folder / "recording", live=source.live))
+                self._recorder = opened.enter_context(Recorder(folder / "recording", source.mode))
             self._opened = opened.pop_all()
 
     @property
@@ -73,7 +73,7 @@ class FolderWriter:
             (self.folder / _OVERLAYS).mkdir(exist_ok=True)
             name = f"{frame.index:06d}-{Path(frame.file or '').stem[:50]}.jpg"
             (self.folder / _OVERLAYS / name).write_bytes(encode_jpeg(draw_overlay(result)))
-        elif not self._source.live or frame.time_s >= self._video_due_s:
+        elif not self._source.mode.durable or frame.time_s >= self._video_due_s:
             self._video_due_s = max(self._video_due_s + 1 / _LIVE_VIDEO_FPS, frame.time_s)
             self._add_to_video(draw_overlay(result, min_width=320))
 
@@ -84,7 +84,7 @@ class FolderWriter:
     def _add_to_video(self, picture: Array) -> None:
         size_wh = picture.shape[1], picture.shape[0]
         if self._video is None:
-            live = self._source.live
+            live = self._source.mode.durable
             fps = _LIVE_VIDEO_FPS if live else min(max(round(self._source.fps or 10, 2), 1), 240)
             path = (self.folder / (_LIVE_VIDEO if live else _VIDEO)).absolute()
             self._video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, size_wh)

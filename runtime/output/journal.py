@@ -12,8 +12,8 @@ from typing import Literal
 
 import msgspec
 
-from ...engines.errors import InputError
-from ...engines.files import sync_folder, write_atomically
+from ...common.errors import InputError
+from ...common.files import sync_folder, write_atomically
 from ..alerts import Alert
 
 log = logging.getLogger(__name__)

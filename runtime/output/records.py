@@ -42,7 +42,7 @@ class FrameRecord(Struct, kw_only=True, omit_defaults=True):
     time_s: float
     utc: datetime | None = None
     own_position: Position | None = None
-    settling: bool = False
+    ffc: bool = field(default=False, name="settling")
     fault: str | None = None
     targets: list[TargetRecord]
 
@@ -76,7 +76,7 @@ def frame_record(result: Result) -> FrameRecord:
         time_s=round(float(frame.time_s), 3),
         utc=frame.utc,
         own_position=result.view.position,
-        settling=frame.settling,
+        ffc=frame.ffc,
         fault=result.fault,
         targets=targets,
     )

@@ -9,6 +9,7 @@ import time
 from datetime import datetime, timezone
 from pathlib import Path
 
+from ..alerts import KINDS
 from ..health.recent import Recent
 
 log = logging.getLogger(__name__)
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 EVIDENCE = "evidence"
 # The number gives the order, since the clock may step. Nothing without such a name is ever deleted.
 FOLDER_NAME = re.compile(r"(\d{6,})-\d{8}T\d{6}Z(-[\w-]+)?")
+_ROUTINE = tuple(f"-{name}" for name, kind in KINDS.items() if kind.routine)
 _RESERVE_BYTES = 200e6  # left free for the journal and for alarms' evidence; on a small disk, a twentieth of it
 _LONGEST_PAUSE_S = 5.0
 _OPEN_SHARE = 0.1  # of the cap, for the folders being written, which cannot be dropped
@@ -85,7 +87,7 @@ class Storage:
                 self._open_bytes[name] = writing[name]
         routine = [name for name in routine if name not in writing]
         evidence = [f"{EVIDENCE}/{name}" for name in kept]
-        evidence.sort(key=lambda name: not name.endswith("-contact"))
+        evidence.sort(key=lambda name: not name.endswith(_ROUTINE))
         sizes = {name: self._closed_bytes.get(name) or _size(self.root / name) for name in routine + evidence}
         self._closed_bytes = sizes
 

@@ -8,7 +8,7 @@ from numpy import float32, int32, uint64
 from ..arrays import Array
 from .grid import UPDATES, Grid, Weights
 from .jit import compiled, with_slack
-from .lanes import LANES, as_floats, load, spread, store, where
+from .simd import LANES, as_floats, load, spread, store, where
 
 X, Y, LEVEL, GRADIENT, U, V, COUNT = range(7)  # a centre's sums, and in the same order its means
 _RADIUS, _BIAS = 6, 7  # further columns of a candidate's terms

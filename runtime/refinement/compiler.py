@@ -12,8 +12,8 @@ from typing import Any
 
 import platformdirs
 
+from ...common.files import write_atomically
 from ...engines.cuda import Gpu, GpuUnavailableError
-from ...engines.files import write_atomically
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from ..arrays import Array, Mask
 from .clustering import LEVEL, U, V
 from .grid import RANKS, Grid, Weights
 from .jit import compiled
-from .lanes import LANES, count_ones, store
+from .simd import LANES, count_ones, store
 
 _KEPT = -1  # in `joins`, which otherwise holds the difference's bits << 32 | the piece to join
 _UNJOINED = 2**63 - 1

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 import cv2
 import numpy as np
 
-from ...engines.errors import InputError, ThermwatchError
+from ...common.errors import InputError, ThermwatchError
 from ..arrays import Array, Floats, Labels
+from .anchoring import settle
 from .clustering import cluster
 from .connectivity import connect
 from .features import ScoresOutOfRangeError, classify, describe
 from .grid import Grid
 from .jit import with_slack
 from .settings import FOR_REFINEMENT, FOR_SUPERPIXELS, EssgSettings, checked_settings
-from .settling import settle
 from .vote import vote
 
 NOT_FINITE = "The network gave NaN or infinite scores. If it was converted to FP16 or INT8, use a higher precision."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 from ..arrays import Array
 from .settings import EssgSettings
 

@@ -1,27 +1,21 @@
 """How the CPU kernels are compiled.
 
-There is no fastmath: float32 operations stay in the order written, which is their order in the .cu files. Numba checks
-its cache against a function's own file alone: after editing code that another file calls, delete __pycache__.
+There is no fastmath: float32 operations stay in the order written, which is their order in the .cu files.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..arrays import Array
-from .lanes import LANES
+from ..jit import Function, jit
+from .simd import LANES
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def compiled(function: _Function) -> _Function:
+def compiled(function: Function) -> Function:
     """The function cannot allocate. That spares it reference counts, which would cost more than its short loops."""
-    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
+    return jit(function, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 
 def flattened(array: Array) -> tuple[Array, tuple[int, ...]]:

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 
 
 class EssgSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -32,4 +32,6 @@ def checked_settings(defaults: EssgSettings, **parameters: float | None) -> Essg
     try:
         return msgspec.convert(msgspec.structs.asdict(defaults) | plain, EssgSettings)
     except msgspec.ValidationError as error:
-        raise InputError(f"Wrong ESSG parameter: {error}. See docs/refinement.md for names and limits.") from error
+        raise InputError(
+            f"Wrong ESSG parameter: {error}. See docs/reference/refinement.md for names and limits."
+        ) from error

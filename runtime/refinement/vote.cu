@@ -1,4 +1,4 @@
-// The stages of vote.py and settling.py.
+// The stages of vote.py and anchoring.py.
 
 constexpr float NEARNESS = 0.5f, CONTRAST_SHARE = 0.3f, FLOOR = 0.02f, ENOUGH = 0.45f, TARGET_CREDIT = 2.5f;
 constexpr int BACKING_POWER = 6, REACH_PX = 16;

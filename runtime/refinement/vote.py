@@ -15,7 +15,7 @@ from ..arrays import Array, Labels
 from .clustering import LEVEL, OFFSETS, X, Y, neighbours
 from .grid import Grid, Weights
 from .jit import compiled
-from .lanes import LANES, as_floats, load, spread, store, where
+from .simd import LANES, as_floats, load, spread, store, where
 
 _AMBIGUOUS = -1
 _NEARNESS = float32(0.5)  # a superpixel one cell away has a weight of 1 / (1 + this)^2

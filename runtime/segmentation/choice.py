@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
+from ...common.errors import InputError, ThermwatchError
 from ...engines.cuda import GpuUnavailableError, find_gpu, on_jetson, require_gpu
-from ...engines.errors import InputError, ThermwatchError
 from ...engines.manifest import Engine, Toolchain, is_engine
 from ...engines.model_info import BUNDLED_MODEL
 from .segmenter import Segmenter

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...common.errors import ThermwatchError
 from ...engines.builder import build_engine
 from ...engines.cuda import Staged
-from ...engines.errors import ThermwatchError
 from ...engines.gpu import GpuNetwork
 from ...engines.gpu_thread import GpuThread
 from ...engines.graphs import read_info

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Mask
+from ..jit import jit
 from ..targets import Box
 
 _MAX_COLUMNS = 200  # a longer ship is sampled more sparsely, so that every ship costs the same
@@ -53,7 +53,7 @@ def level(box: Box, mask: Mask) -> Outline:
     return rough if rough.symmetric else _turn(box, pixels, angle + math.atan(_lower_edge_slope(rough.inside)))
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _lower_edge_slope(inside: Mask) -> float:
     """Of the straight line that most lower edges lie on. A reflection or a bite out of the mask is outvoted."""
     height, width = inside.shape
@@ -91,7 +91,7 @@ def _turn(box: Box, pixels: Array, angle: float) -> Outline:
     return Outline(inside.view(np.bool_), np.array([[dx, -dy, x + box.x], [dy, dx, y + box.y]]), *_columns(inside))
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _columns(inside: Array) -> tuple[Array, Array, bool]:
     thickness, bottom = np.zeros(inside.shape[1], np.int32), np.zeros(inside.shape[1], np.int32)
     for row in range(len(inside)):

@@ -8,12 +8,17 @@ from pathlib import Path
 
 import platformdirs
 
-from ...engines.errors import InputError, ThermwatchError
-from ..alerts import KINDS, Alert
+from ...common.errors import InputError, ThermwatchError
+from ..alerts import KINDS, Alert, AlertManager
+from ..alerts.manager import Changes
 from ..capture import Source
 from ..health import systemd
 from ..health.board import Board
+from ..links.links import Links
+from ..mode import LIVE
+from ..navigation import Navigation
 from ..output.storage import Storage
+from ..result import Result
 from ..settings import Settings
 from .camera import Camera
 from .dispatch import Dispatcher
@@ -30,8 +35,9 @@ class Watch:
     def __init__(
         self, settings: Settings, sources: Mapping[str, Source], show: Callable[[list[Alert]], object] = lambda _: None
     ) -> None:
-        self.live = any(source.live for source in sources.values())
-        if self.live and not all(source.live for source in sources.values()):
+        self.mode, *others = {source.mode for source in sources.values()}
+        self.live = self.mode is LIVE
+        if others:
             raise InputError("Live cameras and files run on different clocks. Give them a run each.")
         self.out = Path(settings.out).expanduser() if settings.out else None
         if self.live and self.out is None:
@@ -41,9 +47,13 @@ class Watch:
         self.stopping = False
         self.board = Board(settings.board_hot_c)
         self.storage = Storage(self.out, settings.storage_gb * 1e9) if self.out else None
-        self.dispatcher = Dispatcher(settings, self.storage, self.live, show)
+        self.navigation, changes = Navigation(), Changes()
+        self.manager = AlertManager(settings.alerts, self.navigation, changes)
+        self.links = Links([settings.serial_link], self.mode, self.navigation, self.acknowledge)
+        self.dispatcher = Dispatcher(changes, self.storage, self.mode, [self.links.send, show])
         self.cameras = [
-            Camera(name, source, settings, self.dispatcher, self.storage) for name, source in sources.items()
+            Camera(name, source, settings, self.manager, self.navigation, self.storage, self._deliver)
+            for name, source in sources.items()
         ]
         self.checked_s = -inf
         self._told_ready = False
@@ -52,10 +62,17 @@ class Watch:
         """Takes no lock, so a signal handler may call it."""
         self.stopping = True
 
+    def acknowledge(self, alert_id: int) -> bool:
+        changed = self.manager.acknowledge(alert_id)
+        self.dispatcher.flush()
+        return bool(changed)
+
     def run(self, tick: Callable[[], object] = lambda: None) -> None:
         """Return when the sources end or `stop` is called. `tick` is called many times a second, and must not wait."""
         try:
-            self.dispatcher.open()
+            self.links.open()
+            self.manager.restore(self.dispatcher.open(), time.monotonic())
+            self.dispatcher.flush()
             for camera in self.cameras:
                 camera.thread.start()
             self._supervise(tick)
@@ -63,8 +80,15 @@ class Watch:
             self._finish()
         for error in self._errors():
             raise error
-        if not self.live and self.storage and self.storage.fault.ever:
+        if not self.mode.persists and self.storage and self.storage.fault.ever:
             raise ThermwatchError(f"Every frame was judged, but {self.out} is incomplete: {self.storage.fault.ever}.")
+
+    def _deliver(self, result: Result) -> None:
+        self.links.status.plot(result.view, result.camera)
+        self.dispatcher.flush()
+
+    def _close(self, timeout_s: float | None) -> None:
+        self.dispatcher.close(timeout_s, lambda: self.links.close(inf if timeout_s is None else timeout_s / 2))
 
     def _supervise(self, tick: Callable[[], object]) -> None:
         while not self.stopping and not self._must_end():
@@ -73,7 +97,7 @@ class Watch:
                 break
             now = time.monotonic()
             if all(camera.latest and now - camera.latest_s < _FRESH_S for camera in self.cameras):
-                self.dispatcher.link.vouch()
+                self.links.status.vouch()
             if now - self.checked_s >= CHECK_EVERY_S:
                 self._check(now)
             tick()
@@ -82,28 +106,29 @@ class Watch:
 
     def _must_end(self) -> bool:
         """A live camera that is set up wrongly stays reported as lost, while the others keep watch."""
-        return any(not (self.live and isinstance(error, InputError)) for error in self._errors())
+        return any(not (self.mode.persists and isinstance(error, InputError)) for error in self._errors())
 
     def _errors(self) -> list[Exception]:
         return [error for error in (self.dispatcher.error, *(camera.error for camera in self.cameras)) if error]
 
     def _check(self, now: float) -> None:
-        observations = self.dispatcher.health()
+        observations = self.links.health() + self.dispatcher.health()
         if self.live:
-            self.dispatcher.report(observations + self.board.observe(), now)
+            self.manager.report(observations + self.board.observe(), now)
             for camera in self.cameras:
-                self.dispatcher.report(camera.health(now), now, camera.name)
+                self.manager.report(camera.health(now), now, camera.name)
         elif latest := self.cameras[0].latest:
-            self.dispatcher.report(observations, latest.frame.time_s)
+            self.manager.report(observations, latest.frame.time_s)
+        self.dispatcher.flush()
         self.checked_s = now
 
-        faults = [alert.text for alert in self.dispatcher.book.active if KINDS[alert.kind].subject == "health"]
+        faults = [alert.text for alert in self.manager.active if KINDS[alert.kind].subject == "health"]
         messages = [f"STATUS={'; '.join(faults) or 'Watching'}"]
         started = [camera.pipeline for camera in self.cameras if not camera.error]
         if not self._told_ready and started and all(started):
             self._told_ready = True
             messages.append("READY=1")
-        if not any(camera.pace.needs_restart for camera in self.cameras):
+        if not any(camera.frame_rate.needs_restart for camera in self.cameras):
             messages.append("WATCHDOG=1")
         systemd.notify(*messages)
 
@@ -115,10 +140,10 @@ class Watch:
         for camera in self.cameras:
             if camera.thread.is_alive():
                 camera.thread.join(max(0.0, end_s - time.monotonic()))
-        if not self.live and not self.stopping:
+        if self.mode.waits and not self.stopping:
             # A file's alerts may take minutes to pass through a slow port, and a stop must still be heard meanwhile.
-            draining = threading.Thread(target=self.dispatcher.close, args=(None,), name="drain", daemon=True)
+            draining = threading.Thread(target=self._close, args=(None,), name="drain", daemon=True)
             draining.start()
             while draining.is_alive() and not self.stopping:
                 draining.join(_POLL_S)
-        self.dispatcher.close(_DISPATCH_STOP_S)
+        self._close(_DISPATCH_STOP_S)

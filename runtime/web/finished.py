@@ -6,14 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 from ..alerts import KINDS, Priority
 from ..alerts.alert import AlertList
 from ..output.evidence import RECORD_NAME
 from ..output.folder import SUMMARY_NAME
 from ..output.journal import JOURNAL_NAME, Entry, read_journal
 from ..output.records import FrameRecord, Summary
-from .state import Reading, Row, Scene, State, describe, faults, level_of
+from .state import Row, Scene, State, Status, describe, faults, level_of
 
 _MAX_ROWS = 1000  # of cautions, and again of the rest, so that contacts never push an alarm off the page
 
@@ -35,7 +35,7 @@ class FinishedRun:
         left_open = [alert for alert in open_alerts.by_urgency() if isinstance(alert, Entry)]
         self._state = State(
             live=False,
-            status=Reading(f"Finished run. Temperature alerts: {raised}", "alarm" if raised else "good"),
+            status=Status(f"Finished run. Temperature alerts: {raised}", "alarm" if raised else "good"),
             scenes=_most_urgent_scene(folder, entries),
             alerts=[Row(alert, level_of(alert), False) for alert in left_open],
             health=faults(left_open) + [reading for summary in _summaries(folder) for reading in describe(summary)],

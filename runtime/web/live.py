@@ -10,7 +10,7 @@ from ..output.overlay import draw_overlay, encode_jpeg
 from ..output.records import frame_record
 from ..watch import Watch
 from ..watch.camera import Camera
-from .state import Reading, Row, Scene, State, describe, faults, level_of
+from .state import Row, Scene, State, Status, describe, faults, level_of
 
 _PICTURE_EVERY_S = 0.1  # however many are looking
 _STALE_S = 3.0
@@ -29,17 +29,19 @@ class LiveRun:
         health = faults(listed)
         for camera in watch.cameras:
             summary = camera.summary()
-            health += describe(structs.replace(summary, fps=(camera.pace.fps or 0) if watch.live else summary.fps))
+            health += describe(
+                structs.replace(summary, fps=(camera.frame_rate.fps or 0) if watch.live else summary.fps)
+            )
         if watch.board.temp_c is not None:
-            health.append(Reading(f"Computer at {watch.board.temp_c:.0f} °C"))
+            health.append(Status(f"Computer at {watch.board.temp_c:.0f} °C"))
 
-        pressing = [Reading(alert.text, level) for alert in listed if (level := level_of(alert))]
+        pressing = [Status(alert.text, level) for alert in listed if (level := level_of(alert))]
         if pressing:
             status = pressing[0]
         elif any(scene.stale for scene in scenes):
-            status = Reading("No fresh frames", "warning")
+            status = Status("No fresh frames", "warning")
         else:
-            status = Reading("Watching, all is well")
+            status = Status("Watching, all is well")
         alerts = [Row(alert, level_of(alert), alert.needs_acknowledgement) for alert in listed]
         journal = [Row(alert, level_of(alert), False) for alert in reversed(watch.dispatcher.recent.copy())]
         return State(True, status, scenes, alerts, health, journal)
@@ -57,7 +59,7 @@ class LiveRun:
         return plot.encode() if plot else None
 
     def acknowledge(self, alert_id: int) -> bool:
-        return self._watch.dispatcher.acknowledge(alert_id)
+        return self._watch.acknowledge(alert_id)
 
     def _scene(self, index: int, camera: Camera) -> Scene:
         result, age_s = camera.latest, time.monotonic() - camera.latest_s

@@ -13,7 +13,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 from ..output.storage import EVIDENCE, FOLDER_NAME
 from .access import checked_address, guard
 from .state import Run

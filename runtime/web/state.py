@@ -12,7 +12,7 @@ from ..output.records import FrameRecord, Summary
 Level = Literal["good", "warning", "alarm"]
 
 
-class Reading(Struct):
+class Status(Struct):
     text: str
     level: Level = "good"
 
@@ -35,10 +35,10 @@ class Scene(Struct):
 
 class State(Struct):
     live: bool
-    status: Reading
+    status: Status
     scenes: list[Scene]
     alerts: list[Row]
-    health: list[Reading]
+    health: list[Status]
     journal: list[Row]
 
 
@@ -60,12 +60,12 @@ def level_of(alert: Alert) -> Level | None:
     return "alarm" if alert.priority is Priority.ALARM else "warning"
 
 
-def faults(alerts: list[Entry]) -> list[Reading]:
-    return [Reading(one.text, "warning") for one in alerts if one.active and KINDS[one.kind].subject == "health"]
+def faults(alerts: list[Entry]) -> list[Status]:
+    return [Status(one.text, "warning") for one in alerts if one.active and KINDS[one.kind].subject == "health"]
 
 
-def describe(summary: Summary) -> list[Reading]:
+def describe(summary: Summary) -> list[Status]:
     name = f"{summary.camera}: " if summary.camera else ""
     stages = " · ".join(f"{stage}\N{NO-BREAK SPACE}{ms:.1f}" for stage, ms in summary.stage_ms.items())
     pace = f"{name}{summary.fps:.1f} fps on {summary.backend}, {summary.frames} frames, {summary.dropped} dropped"
-    return [Reading(pace), Reading(f"{name}ms a frame: {stages}")] if summary.frames else []
+    return [Status(pace), Status(f"{name}ms a frame: {stages}")] if summary.frames else []

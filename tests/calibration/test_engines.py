@@ -122,7 +122,7 @@ def test_int8_that_fails_with_fp16_scales_is_built_with_fp32_ones_and_else_fp16_
 
 
 def test_an_overflow_that_our_own_emulation_misses_is_caught_on_the_engine(build, driver, monkeypatch):
-    monkeypatch.setattr("thermwatch.calibration.lowering.beyond_half", lambda *_: set())
-    monkeypatch.setattr("thermwatch.calibration.lowering.emulation", lambda model: model)
+    monkeypatch.setattr("thermwatch.calibration.calibrator.beyond_half", lambda *_: set())
+    monkeypatch.setattr("thermwatch.calibration.calibrator.emulation", lambda model: model)
     result = build(speck_finder(gain=6e4, offset=6e4), "--precision", "fp16", out="ship.engine")
     assert (result.code, result.report["judged"]) == (3, "engine")

@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 
 from tests.support.models import INFO, make_model, saved, speck_finder, speck_frame
+from thermwatch.calibration.calibrator import on_cpu
 from thermwatch.calibration.examples import Answer, Example, store
-from thermwatch.calibration.lowering import on_cpu
 from thermwatch.calibration.observation import observe
 from thermwatch.calibration.ranges import choose_range
 from thermwatch.calibration.selection import candidates, choose, split
 from thermwatch.engines.cpu import CpuNetwork
 from thermwatch.runtime.capture import Source
 from thermwatch.runtime.frame import Frame
+from thermwatch.runtime.mode import LIVE
 from thermwatch.runtime.preparation import prepare
 from thermwatch.runtime.segmentation import open_segmenter
 
@@ -69,11 +70,11 @@ def test_a_different_view_outlasts_many_alike(tmp_path):
 
 def test_candidates_span_a_long_recording_and_end_on_a_camera():
     frame = Frame(np.zeros(1))
-    clip = (replace(frame, counts=index, settling=index == 0) for index in range(3000))
+    clip = (replace(frame, counts=index, ffc=index == 0) for index in range(3000))
     assert [counts for counts, _ in candidates(Source(clip, name="", frame_count=3000), 10)] == [*range(100, 3000, 100)]
 
     camera = Source((replace(frame, counts=index, time_s=index / 8) for index in range(10**9)), name="")
-    camera.live = True
+    camera.mode = LIVE
     assert [counts for counts, _ in candidates(camera, 3)] == [0, 4, 8]
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tests.support.models import INFO, speck_finder, speck_folder, speck_frame
+from thermwatch.calibration.calibrator import on_cpu
 from thermwatch.calibration.examples import Example, answer
 from thermwatch.calibration.gate import judge
-from thermwatch.calibration.lowering import on_cpu
 from thermwatch.runtime.preparation import prepare
 from thermwatch.runtime.segmentation import open_segmenter
 

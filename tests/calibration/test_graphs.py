@@ -6,10 +6,10 @@ import pytest
 from onnx import TensorProto
 
 from tests.support.models import INFO, make_model, speck_finder, speck_frame
+from thermwatch.calibration.calibrator import Calibrator, on_cpu
 from thermwatch.calibration.examples import store
 from thermwatch.calibration.graph import constants, tidy
 from thermwatch.calibration.half import to_half
-from thermwatch.calibration.lowering import Lowering, on_cpu
 from thermwatch.runtime.preparation import prepare
 
 IMAGE = prepare(speck_frame(50)[0])
@@ -17,7 +17,7 @@ IMAGE = prepare(speck_frame(50)[0])
 
 def lowering_of(model, folder):
     frames = list(store(map(speck_frame, range(4)), on_cpu(model), INFO, None, folder / "store"))
-    return Lowering(model, frames, "max")
+    return Calibrator(model, frames, "max")
 
 
 def test_quantisers_are_symmetric_and_placed_for_fusion(tmp_path):
@@ -84,9 +84,9 @@ def decoder():
 
 
 def test_other_kinds_of_convolution_and_size_arithmetic_survive(tmp_path):
-    lowering = lowering_of(decoder(), tmp_path)
-    assert lowering.work == {"down": 16 * 24 * 128, "grouped": 16 * 24 * 216, "up": 16 * 24 * 72}
-    model, exact = lowering.graph({"grouped", "up"}), on_cpu(decoder())(IMAGE)
+    calibrator = lowering_of(decoder(), tmp_path)
+    assert calibrator.work == {"down": 16 * 24 * 128, "grouped": 16 * 24 * 216, "up": 16 * 24 * 72}
+    model, exact = calibrator.graph({"grouped", "up"}), on_cpu(decoder())(IMAGE)
     onnx.checker.check_model(model, full_check=True)
     assert "half" not in next(node for node in model.graph.node if node.name == "doubled").output[0]
     assert 0 < (on_cpu(model)(IMAGE) - exact).std() < 0.03 * exact.std()

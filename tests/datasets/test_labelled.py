@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from thermwatch.common.errors import InputError
 from thermwatch.datasets.labelled import Entry, open_labelled, write_sample
 from thermwatch.datasets.sample import IGNORE, Sample
 from thermwatch.datasets.splits import split
-from thermwatch.engines.errors import InputError
 
 SQUARE = [[10, 10], [30, 10], [30, 20], [10, 20]]
 PIXELS = np.full((48, 64), 30000, np.uint16)

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.models import INFO, make_model, speck_finder
+from thermwatch.common.errors import InputError, ThermwatchError
 from thermwatch.engines import builder
 from thermwatch.engines.builder import build_engine
 from thermwatch.engines.cuda import GpuUnavailableError
-from thermwatch.engines.errors import InputError, ThermwatchError
 from thermwatch.engines.manifest import Engine, beside
 from thermwatch.engines.tensorrt_api import library
 

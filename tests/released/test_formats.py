@@ -11,9 +11,9 @@ import pytest
 
 from tests.support.machines import driver, use_tensorrt  # noqa: F401
 from thermwatch.runtime import Frame, load_settings, open_source
-from thermwatch.runtime.anomaly.features import Reading, describe
+from thermwatch.runtime.anomaly.features import HullSample, describe
 from thermwatch.runtime.anomaly.model import HullModel
-from thermwatch.runtime.capture.correction import load_correction
+from thermwatch.runtime.capture.radiometry.nuc import load_correction
 from thermwatch.runtime.output.journal import read_journal
 from thermwatch.runtime.output.records import FrameRecord, Summary
 from thermwatch.runtime.segmentation import open_segmenter
@@ -56,7 +56,7 @@ def test_a_checkpoint(tmp_path):
 
 def test_a_hull_model():
     model, profile_k = HullModel.load(V1 / "hull.ubj"), (290 + np.sin(np.arange(100) / 9)).astype(np.float32)
-    predicted = model.predict(*describe(Reading(profile_k, 285.0, 283.0), np.array([[10, 20], [60, 65]]), 2))
+    predicted = model.predict(*describe(HullSample(profile_k, 285.0, 283.0), np.array([[10, 20], [60, 65]]), 2))
     np.testing.assert_allclose(predicted, [[290.784, 290.5125], [0.9413, 0.9292]], atol=1e-3)
     assert model.info.threshold == pytest.approx(4.32687)
 
@@ -69,7 +69,7 @@ def test_a_correction():
 
 def test_a_recording():
     frames = list(open_source(V1 / "recording"))
-    assert [(frame.time_s, frame.settling) for frame in frames] == [(0, False), (0.2, True), (0.4, False)]
+    assert [(frame.time_s, frame.ffc) for frame in frames] == [(0, False), (0.2, True), (0.4, False)]
     for index, frame in enumerate(frames):
         np.testing.assert_array_equal(frame.raw_counts.ravel(), 28_800 + np.arange(24 * 32) + index)
         assert frame.utc == datetime(2027, 1, 1, 12, 0, index, tzinfo=timezone.utc)

@@ -1,4 +1,4 @@
-"""The alerts that whole recordings give. `python -m tests.released.test_replay` stores them anew: explain any change."""
+"""The alerts that whole recordings give. `python -m tests.released.test_replay` stores them anew."""
 
 from pathlib import Path
 

@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from thermwatch.engines.model_info import ModelInfo
 from thermwatch.runtime import Frame, load_settings
-from thermwatch.runtime.capture.live import CameraAwayError, LiveSource
+from thermwatch.runtime.capture.cameras.live import CameraAwayError, LiveSource
 from thermwatch.runtime.frame import LinearScale
 from thermwatch.runtime.watch import Watch
 

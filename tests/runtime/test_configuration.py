@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime import load_settings
 from thermwatch.runtime.capture import CaptureSettings
 from thermwatch.runtime.settings import Settings
@@ -73,5 +73,5 @@ def test_every_option_is_a_key():
 
 
 def test_the_manual_names_every_key():
-    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/configuration.md").read_text()
     assert set(Settings.__struct_fields__) - set(CaptureSettings.__struct_fields__) <= set(re.findall(r"\w+", manual))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.runtime.rig import SHIP, FakeCamera, eventually, scene, warm_model
-from thermwatch.engines.errors import InputError, ThermwatchError
+from thermwatch.common.errors import InputError, ThermwatchError
 from thermwatch.runtime import Pipeline
 from thermwatch.runtime.preparation import prepare
 from thermwatch.runtime.refinement import superpixels
@@ -77,13 +77,13 @@ def test_nan_from_the_network_is_an_error_for_a_file_and_an_alert_when_live(tmp_
         results = pipeline.stream(source)
         eventually(lambda: "over_temperature" in raised([next(results)]))  # a fire does not need the network
         assert "NaN" in next(results).fault
-        assert "engine_failed" in [alert.kind for alert in pipeline.book.active]
+        assert "engine_failed" in [alert.kind for alert in pipeline.manager.active]
 
 
 @pytest.mark.parametrize(
     ("kind", "spoil"),
     [
-        ("camera_frozen", lambda frame: replace(frame, settling=True, frozen=True)),
+        ("camera_frozen", lambda frame: replace(frame, ffc=True, frozen=True)),
         ("camera_blinded", lambda frame: replace(frame, counts=np.full_like(frame.counts, 65535), radiometry=None)),
         (
             "camera_blinded",

@@ -6,7 +6,7 @@ import pytest
 from tests.runtime.capture.rtsp_server import CLIP
 from tests.runtime.capture.samples import fff
 from tests.runtime.capture.test_live import source_of, working
-from thermwatch.runtime.capture import live
+from thermwatch.runtime.capture.cameras import live
 from thermwatch.tools import capture_options
 from thermwatch.tools.cli import main
 from thermwatch.tools.commands import inspect

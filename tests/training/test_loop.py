@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.tools.cli import main
 from thermwatch.training import loop
 from thermwatch.training.checkpoint import BUNDLED_WEIGHTS, read_checkpoint

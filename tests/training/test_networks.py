@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from tests.training.toys import TOY_CLASSES, toy
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.engines.model_info import BUNDLED_MODEL
 from thermwatch.runtime.preparation import prepare
 from thermwatch.tools.cli import main

@@ -1,4 +1,4 @@
-"""The road of docs/training.md, at its defaults: 100 LabelMe frames with a new class become a gated INT8 engine."""
+"""The path of docs/reference/training.md, from LabelMe frames with a new class to a gated engine."""
 
 import json
 import math

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from tests.training.toys import TOY_CLASSES
-from thermwatch.engines.errors import ThermwatchError
+from thermwatch.common.errors import ThermwatchError
 from thermwatch.training import start
 from thermwatch.training.networks import Design
 from thermwatch.training.networks.encoders import is_pretrained

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from ...common.errors import InputError
 from ...datasets.massmind import harbour_frames
 from ...datasets.simulator import CLASSES, simulate_scene
 from ...engines.cpu import CpuNetwork
-from ...engines.errors import InputError
 from ...engines.model_info import BUNDLED_MODEL
 from ...runtime.arrays import Array, Floats, Labels
 from ...runtime.preparation import prepare

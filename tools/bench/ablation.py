@@ -1,4 +1,4 @@
-"""The table of networks and their parts in docs/method.md."""
+"""The table of networks and their parts in docs/papers.md."""
 
 from functools import partial
 

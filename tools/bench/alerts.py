@@ -13,9 +13,11 @@ from statistics import median
 
 import numpy as np
 
-from ...runtime.alerts import Alert, AlertBook, Priority, SerialLink, SerialSettings, contact_observations
-from ...runtime.alerts.settings import ProtocolName
+from ...runtime.alerts import Alert, AlertManager, Priority, contact_observations
 from ...runtime.frame import Frame
+from ...runtime.links.link import Link
+from ...runtime.links.settings import LinkSettings, ProtocolName
+from ...runtime.mode import LIVE
 from ...runtime.navigation import Navigation, View
 from ...runtime.navigation.settings import Mounting
 from ...runtime.targets import Box, Observation, Target
@@ -40,7 +42,7 @@ def harbour(seconds: float) -> Iterator[tuple[Frame, list[Observation], View]]:
         for boat in boxes.keys() - tracks.keys():
             tracks[boat] = last_track = last_track + 1
         tracks = {boat: tracks[boat] for boat in boxes}
-        targets = [Target("ship", box, 1.0, mask, has_hull=True, track=tracks[boat]) for boat, box in boxes.items()]
+        targets = [Target("ship", box, 1.0, mask, afloat=True, track=tracks[boat]) for boat, box in boxes.items()]
         turn = int(frame.time_s / _ALARM_EVERY_S)
         if index == 0 or turn != int((index - 1) / FPS / _ALARM_EVERY_S):
             burning = targets[len(targets) // 2].track
@@ -82,23 +84,23 @@ class Stopwatch:
 
 def _measure(protocol: ProtocolName, seconds: float) -> Stopwatch:
     far, near = pty.openpty()
-    book, stopwatch = AlertBook(), Stopwatch(protocol)
+    manager, stopwatch = AlertManager(), Stopwatch(protocol)
 
     def listen(until_s: float) -> None:
         while (left_s := until_s - time.monotonic()) > 0:
             if select.select([far], [], [], left_s)[0]:
                 stopwatch.written(os.read(far, 4096), time.monotonic())
 
-    settings = SerialSettings(port=os.ttyname(near), baud=BAUD, protocol=protocol)
-    with os.fdopen(far), os.fdopen(near), SerialLink(settings, live=True) as link:
+    settings = LinkSettings(port=os.ttyname(near), baud=BAUD, protocol=protocol)
+    with os.fdopen(far), os.fdopen(near), Link(settings, LIVE) as link:
         start_s = time.monotonic()
         for frame, observations, view in harbour(seconds):
             listen(start_s + frame.time_s)
-            alerts = book.update(frame, observations, view=view)
+            alerts = manager.update(frame, observations, view=view)
             stopwatch.raised(alerts, time.monotonic())
             link.send(alerts)
-            link.plot(view)
-            link.vouch()
+            link.status.plot(view)
+            link.status.vouch()
         listen(time.monotonic() + 5)
     return stopwatch
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.capture import CaptureSettings, Recorder, open_source
-from ...runtime.capture.correction import Correction
-from ...runtime.capture.live import Connection, LiveSource
-from ...runtime.capture.profiles import load_profile
-from ...runtime.capture.thermometry import Thermometry
+from ...runtime.capture.cameras.live import Connection, LiveSource
+from ...runtime.capture.cameras.profiles import load_profile
+from ...runtime.capture.radiometry.nuc import Correction
+from ...runtime.capture.radiometry.thermometry import Thermometry
 from ...runtime.frame import Frame
 from ...runtime.preparation import prepare
 

@@ -15,8 +15,8 @@ from ...datasets.simulator.passage import HullZone, Passage
 from ...datasets.simulator.readings import simulate_reading
 from ...datasets.simulator.sensor import SCALE
 from ...runtime.anomaly import TemperatureJudge
-from ...runtime.anomaly.features import SECTIONS, Reading
-from ...runtime.anomaly.hulls import HullWatch
+from ...runtime.anomaly.features import SECTIONS, HullSample
+from ...runtime.anomaly.hulls import HullMonitor
 from ...runtime.anomaly.model import HullModel
 from ...runtime.anomaly.settings import AnomalySettings
 from ...runtime.anomaly.zones import Deviation, Verdict, judge_profiles
@@ -31,14 +31,14 @@ _HULLS = 2000
 class Thresholded:
     """Flags each run of sections whose residual is larger than any on 99 % of the given normal hulls."""
 
-    def __init__(self, normal: Sequence[Reading]) -> None:
+    def __init__(self, normal: Sequence[HullSample]) -> None:
         self._threshold_k = np.quantile(np.abs(_profiles(normal) - self.predict(normal)).max(axis=1), 0.99)
 
-    def predict(self, readings: Sequence[Reading]) -> Array:
+    def predict(self, readings: Sequence[HullSample]) -> Array:
         """The plain threshold expects the hull's median everywhere."""
         return np.repeat(np.median(_profiles(readings), axis=1, keepdims=True), SECTIONS, axis=1)
 
-    def __call__(self, readings: Sequence[Reading]) -> list[Verdict]:
+    def __call__(self, readings: Sequence[HullSample]) -> list[Verdict]:
         return [self._verdict(*pair) for pair in zip(_profiles(readings), self.predict(readings), strict=True)]
 
     def _verdict(self, measured_k: Floats, predicted_k: Floats) -> Verdict:
@@ -53,15 +53,15 @@ class Thresholded:
 class AsPrinted(Thresholded):
     """The paper's features and parameters: the hottest section is the engine, and the adjacent ones are inputs."""
 
-    def __init__(self, fitted_on: Sequence[Reading], normal: Sequence[Reading]) -> None:
+    def __init__(self, fitted_on: Sequence[HullSample], normal: Sequence[HullSample]) -> None:
         data = xgboost.DMatrix(self._features(fitted_on), _profiles(fitted_on).ravel())
         self._booster = xgboost.train({"max_depth": 6, "subsample": 0.5, "eta": 0.1, "gamma": 0.1}, data, 100)
         super().__init__(normal)
 
-    def predict(self, readings: Sequence[Reading]) -> Array:
+    def predict(self, readings: Sequence[HullSample]) -> Array:
         return np.reshape(self._booster.inplace_predict(self._features(readings)), (-1, SECTIONS))
 
-    def _features(self, readings: Sequence[Reading]) -> Array:
+    def _features(self, readings: Sequence[HullSample]) -> Array:
         profiles_k, along = _profiles(readings), np.arange(SECTIONS)
         padded_k = np.pad(profiles_k, ((0, 0), (1, 1)), constant_values=np.nan)
         engine_k, distance = profiles_k.max(axis=1)[:, None], np.abs(along - profiles_k.argmax(axis=1)[:, None])
@@ -71,7 +71,7 @@ class AsPrinted(Thresholded):
         return np.stack(np.broadcast_arrays(*columns, *heat), axis=-1).reshape(profiles_k.size, -1)
 
 
-def _profiles(readings: Sequence[Reading]) -> Array:
+def _profiles(readings: Sequence[HullSample]) -> Array:
     return np.array([reading.profile_k for reading in readings])
 
 
@@ -127,7 +127,7 @@ def _five_ships(fps: float, seconds: float) -> list[tuple[Frame, list[Target]]]:
 def _time(fps: float) -> None:
     sequence, hulls_ms, all_ms = _five_ships(fps, 8), [], []
     for _ in range(5):
-        tracker, hulls = Tracker(), HullWatch(AnomalySettings())
+        tracker, hulls = Tracker(), HullMonitor(AnomalySettings())
         hulls.warm_up()
         start_s = time.process_time()
         for frame, targets in sequence:

@@ -16,7 +16,8 @@ from tqdm import tqdm
 
 from ...datasets.hull_scoring import ZONE_K, ZONE_SECTIONS
 from ...datasets.simulator.passage import HullZone, Passage
-from ...runtime.alerts import KINDS, Alert, sentences
+from ...runtime.alerts import KINDS, Alert
+from ...runtime.links.protocols import sentences
 from ...runtime.pipeline import Pipeline
 
 SIZE_WH, FPS, SECONDS = (384, 288), 5.0, 10.0

@@ -6,18 +6,18 @@ from types import SimpleNamespace
 
 import onnx
 
+from ...calibration.calibrator import on_cpu, record_of
 from ...calibration.conversion import Job, convert
 from ...calibration.demo import demo_pictures
 from ...calibration.examples import answer
-from ...calibration.lowering import on_cpu, record_of
 from ...calibration.models import read_onnx
 from ...calibration.report import shares
 from ...calibration.settings import DEFAULT_SIZE_WH, BuildSettings, Precision
+from ...common.errors import InputError, ThermwatchError
 from ...datasets.scoring import Scores
 from ...datasets.simulator import simulate_scene
 from ...engines.builder import build_engine
 from ...engines.cuda import GpuUnavailableError
-from ...engines.errors import InputError, ThermwatchError
 from ...engines.model_info import BUNDLED_MODEL
 from ...engines.tensorrt_api import logged_precisions
 from ...runtime.arrays import Array

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from ...calibration.settings import MAX_FRAMES, BuildSettings, Method, Precision
-from ...engines.errors import GateRefusedError, InputError
+from ...common.errors import GateRefusedError, InputError
 from ..options import size_wh
 
 if TYPE_CHECKING:
@@ -111,14 +111,14 @@ def command(
     """
     from ...calibration.conversion import Job, convert
     from ...calibration.demo import demo_pictures
-    from ...calibration.models import Statement, adopt, is_ours
+    from ...calibration.models import ModelSpec, adopt, is_ours
     from ...calibration.selection import candidates
     from ...runtime.capture import open_source
 
     settings, graph = BuildSettings(**options), _read(model, out)
     foreign = not is_ours(graph)
     if foreign and scaling and output and classes:
-        graph = adopt(graph, Statement(scaling[0], scaling[1], output, classes, hull_classes or ()))
+        graph = adopt(graph, ModelSpec(scaling[0], scaling[1], output, classes, hull_classes or ()))
     elif foreign:
         raise InputError(
             f"{model} does not say how it was trained, and that is never guessed. State all three, for example:\n"

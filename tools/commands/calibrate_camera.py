@@ -19,7 +19,7 @@ def command(flat: str, second_flat: str | None, out: Path, **settings: Any) -> N
     FLAT is a few seconds of one even surface that fills the view, and corrects each pixel's offset.
     SECOND_FLAT is the same at another temperature, and corrects its gain as well.
     """
-    from ...runtime.capture.flat_field import make_correction, measure_flat
+    from ...runtime.capture.radiometry.flat_field import make_correction, measure_flat
 
     flats = []
     for name in filter(None, (flat, second_flat)):

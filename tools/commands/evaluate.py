@@ -17,9 +17,9 @@ def command(model: str, folder: Path, as_json: bool, sheet: Path | None) -> None
     import cv2
     from tqdm import tqdm
 
+    from ...common.files import write_atomically
     from ...datasets.evaluation import Evaluation
     from ...datasets.labelled import open_labelled
-    from ...engines.files import write_atomically
     from ...runtime.segmentation import open_segmenter
 
     with open_segmenter(None if model == "default" else Path(model)) as segmenter:

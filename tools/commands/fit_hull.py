@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 
 if TYPE_CHECKING:
-    from ...runtime.anomaly.features import Reading
+    from ...runtime.anomaly.features import HullSample
 
 _SIMULATED_VESSELS = 12_000
 
@@ -35,7 +35,7 @@ def command(
 
     `demo` alone stands for the simulated hulls of the bundled model. Plots go beside the model, as a PNG.
     """
-    from ...engines.files import write_atomically
+    from ...common.files import write_atomically
     from ...training.hull_fit import fit_hull
     from ...training.hull_report import plot, report
 
@@ -63,7 +63,7 @@ def command(
         click.echo("For plots as well, install matplotlib.")
 
 
-def _read(recordings: tuple[str, ...], config: Path | None, options: dict[str, Any]) -> list[list["Reading"]]:
+def _read(recordings: tuple[str, ...], config: Path | None, options: dict[str, Any]) -> list[list["HullSample"]]:
     from msgspec import structs
     from tqdm import tqdm
 

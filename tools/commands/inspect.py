@@ -42,7 +42,7 @@ def _watch(source: "Source") -> tuple["Frame", None, float | None]:
     """A settled frame, and the rate at which frames come."""
     frames = impatiently(source)
     first, deadline_s = next(frames), time.monotonic() + _LONGEST_START_S
-    while first.settling and time.monotonic() < deadline_s:
+    while first.ffc and time.monotonic() < deadline_s:
         first = next(frames)
     dropped = source.dropped
     last = next(frame for frame in frames if frame.time_s - first.time_s >= _WATCH_S)

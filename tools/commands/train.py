@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 from ...training.settings import LossName, Network, Size, TrainingSettings
 
 _DEFAULT = TrainingSettings()

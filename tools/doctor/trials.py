@@ -6,10 +6,10 @@ from statistics import median
 
 import numpy as np
 
+from ...common.errors import ThermwatchError
 from ...datasets.simulator import simulate_scene
 from ...engines.cpu import CpuNetwork
 from ...engines.cuda import GpuUnavailableError, Staged, driver, find_gpu, primary_context, resident
-from ...engines.errors import ThermwatchError
 from ...engines.manifest import Toolchain
 from ...engines.model_info import BUNDLED_MODEL
 from ...runtime.arrays import Array, Floats, Labels

@@ -3,7 +3,7 @@
 import msgspec
 from torch import nn
 
-from ...engines.errors import InputError
+from ...common.errors import InputError
 from ...engines.model_info import ModelInfo
 from ..settings import Network, Size, TrainingSettings
 from .global_edge import GlobalEdge

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from thermwatch.runtime.alerts import AlertBook
+from thermwatch.runtime.alerts import AlertManager
 from thermwatch.runtime.anomaly import TemperatureJudge
 from thermwatch.runtime.anomaly.settings import AnomalySettings
 from thermwatch.runtime.frame import Frame, LinearScale
@@ -53,10 +53,10 @@ def targets_in(mask):
 
 
 class Watch:
-    """Tracker, judge and alert book at 10 frames a second."""
+    """Tracker, judge and alert manager at 10 frames a second."""
 
     def __init__(self, **settings):
-        self.tracker, self.book = Tracker(), AlertBook()
+        self.tracker, self.manager = Tracker(), AlertManager()
         self.judge = TemperatureJudge(AnomalySettings(**settings), self.tracker.new_id)
         self.index, self.alerts, self.rng = 0, [], np.random.default_rng(0)
         self.noise_k = self.rng.normal(0, 0.05, (320, 320)).astype(np.float32)
@@ -68,7 +68,7 @@ class Watch:
         self.index += 1
         tracked = self.tracker.update(frame, [] if mask is None else targets_in(mask))
         self.targets, self.observations = self.judge.update(frame, tracked)
-        self.alerts += self.book.update(frame, self.observations)
+        self.alerts += self.manager.update(frame, self.observations)
         return self.targets
 
     def see_for(self, seconds, kelvin, mask=None):

@@ -119,7 +119,7 @@ def test_what_cannot_be_judged_is_not_called_normal(window):
     assert not watch.observations
 
 
-@pytest.mark.parametrize("flags", [{"radiometry": None}, {"settling": True}])
+@pytest.mark.parametrize("flags", [{"radiometry": None}, {"ffc": True}])
 def test_no_evidence_comes_from_unknown_or_settling_temperatures(flags):
     watch = Watch()
     (target,) = watch.see(*ship(400), **flags)

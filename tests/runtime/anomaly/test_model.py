@@ -8,12 +8,12 @@ import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thermwatch.common.errors import InputError
 from thermwatch.datasets.hull_scoring import hot_and_cold, score_normal, score_zones
 from thermwatch.datasets.simulator.heat import conducted_profile_k
 from thermwatch.datasets.simulator.readings import simulate_reading, with_zone
-from thermwatch.engines.errors import InputError
 from thermwatch.runtime.anomaly import TemperatureJudge
-from thermwatch.runtime.anomaly.features import Reading, describe
+from thermwatch.runtime.anomaly.features import HullSample, describe
 from thermwatch.runtime.anomaly.model import BUNDLED_HULL_MODEL, HullModel
 from thermwatch.runtime.anomaly.settings import AnomalySettings
 from thermwatch.runtime.anomaly.zones import judge_profiles
@@ -48,7 +48,7 @@ def test_the_bundled_model_carries_over_to_another_heat_model(model):
 
 def test_the_stored_model_gives_its_stored_predictions(model):
     """Fails if a release of XGBoost reads the file differently. A refit changes the numbers."""
-    reading = Reading((290 + 8 * np.exp(-(((np.arange(100) - 25) / 12) ** 2))).astype(np.float32), 285.0, 280.0)
+    reading = HullSample((290 + 8 * np.exp(-(((np.arange(100) - 25) / 12) ** 2))).astype(np.float32), 285.0, 280.0)
     expected_k, spread_k = model.predict(*describe(reading, np.array([[0, 8], [20, 30], [40, 80]]), 2))
     assert expected_k == pytest.approx([289.835, 297.235, 290.257], abs=0.01)
     assert spread_k == pytest.approx([0.893, 0.559, 0.743], abs=0.01)

@@ -6,7 +6,7 @@ import threading
 import tty
 from contextlib import suppress
 
-from thermwatch.runtime.capture.boson import decode_packet, encode_packet
+from thermwatch.runtime.capture.cameras.boson import decode_packet, encode_packet
 
 GAIN, USB_MODE, TLINEAR = 0x00050015, 0x000E000E, 0x003E0002  # each is set by the function before it
 RUN_SHUTTER, REFRESH_TABLE = 0x00050007, 0x003E0007

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.runtime.capture.samples import fff, jpeg, scene
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime.capture import open_source
 
 EXTREMES = [bytes(4), b"\xff" * 4, b"\x7f\xff\xff\xff", b"\xff\xff\xff\x7f", b"FFF\0", b"\0\0\0\1", b"\1\0\0\0"]

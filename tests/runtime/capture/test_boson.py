@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tests.runtime.capture.boson_port import GAIN, RUN_SHUTTER, TLINEAR, USB_MODE, BosonPort
 from tests.runtime.capture.samples import celsius, scene
-from thermwatch.runtime.capture import boson
-from thermwatch.runtime.capture.boson import BosonWatch, decode_packet, encode_packet
+from thermwatch.runtime.capture.cameras import boson
+from thermwatch.runtime.capture.cameras.boson import BosonControl, decode_packet, encode_packet
 from thermwatch.runtime.frame import Frame, LinearScale
 
 
@@ -26,32 +26,32 @@ def test_framing_bytes_are_escaped(payload):
 
 def test_automatic_gain_is_locked_and_linear_mode_turned_on():
     with BosonPort(gain=2, linear=False) as port:
-        frame = BosonWatch(lambda: port.name)(Frame(scene()), None)
+        frame = BosonControl(lambda: port.name)(Frame(scene()), None)
     assert port.state == {GAIN: 0, USB_MODE: 2, TLINEAR: 1}
     assert port.commands[-1] == RUN_SHUTTER
-    assert frame.radiometry == LinearScale(0.01) and frame.settling
+    assert frame.radiometry == LinearScale(0.01) and frame.ffc
 
 
 def test_a_camera_that_is_set_up_is_left_alone():
     with BosonPort(gain=1) as port:
-        frame = BosonWatch(lambda: port.name)(Frame(scene()), None)
-    assert not port.commands and not frame.settling
+        frame = BosonControl(lambda: port.name)(Frame(scene()), None)
+    assert not port.commands and not frame.ffc
 
 
 def test_a_change_of_gain_is_caught_on_its_first_frame():
     with BosonPort() as port:
-        watch = BosonWatch(lambda: port.name)
+        watch = BosonControl(lambda: port.name)
         before = watch(Frame(scene(level=29000)), None)
         port.state[GAIN] = 1
         after = watch(Frame(scene(level=14500)), None)
     assert np.median(celsius(after)) == pytest.approx(np.median(celsius(before)), abs=0.05)
-    assert after.settling
+    assert after.ffc
 
 
 def test_a_new_table_in_telemetry_has_the_gain_checked():
     telemetry = np.zeros(1280, np.uint16)
     with BosonPort() as port:
-        watch = BosonWatch(lambda: port.name)
+        watch = BosonControl(lambda: port.name)
         watch(Frame(scene()), telemetry)
         port.state[GAIN], telemetry[79] = 1, 1
         assert watch(Frame(scene()), telemetry).radiometry == LinearScale(0.02)
@@ -59,14 +59,14 @@ def test_a_new_table_in_telemetry_has_the_gain_checked():
 
 def test_a_model_without_radiometry_is_only_a_picture():
     with BosonPort(radiometric=False) as port:
-        frame = BosonWatch(lambda: port.name)(Frame(scene()), None)
+        frame = BosonControl(lambda: port.name)(Frame(scene()), None)
     assert frame.radiometry is None and "radiometric models" in frame.picture_only
 
 
 def test_a_silent_port_gives_no_degrees_until_it_answers(monkeypatch, caplog):
     with BosonPort() as port:
         port.silent = True
-        watch = BosonWatch(lambda: port.name)
+        watch = BosonControl(lambda: port.name)
         assert watch(Frame(scene()), None).radiometry is None
         assert "cannot be checked" in caplog.text
         port.silent = False

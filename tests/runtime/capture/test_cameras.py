@@ -12,16 +12,18 @@ import pytest
 
 from tests.runtime.capture.boson_port import BosonPort
 from tests.runtime.capture.samples import celsius, scene
-from thermwatch.engines.errors import InputError
-from thermwatch.runtime.capture import open_source, read_image, v4l2, why_no_degrees
-from thermwatch.runtime.capture.live import CameraAwayError
-from thermwatch.runtime.capture.profiles import bundled_profiles, load_profile
+from thermwatch.common.errors import InputError
+from thermwatch.runtime.capture import open_source, read_image, why_no_degrees
+from thermwatch.runtime.capture.cameras import v4l2
+from thermwatch.runtime.capture.cameras.live import CameraAwayError
+from thermwatch.runtime.capture.cameras.profiles import bundled_profiles, load_profile
 from thermwatch.runtime.frame import LinearScale
 
 FIRST_FRAME = """
 import json, sys
-from thermwatch.engines.errors import InputError
-from thermwatch.runtime.capture import open_source, v4l2, write_frame
+from thermwatch.common.errors import InputError
+from thermwatch.runtime.capture.cameras import v4l2
+from thermwatch.runtime.capture import open_source, write_frame
 v4l2._VIDEO_MAJOR = 1  # that of /dev/zero, which the stand-in driver takes over
 try:
     with open_source("/dev/zero", **json.loads(sys.argv[2])) as source:
@@ -100,7 +102,7 @@ def test_infiray_counts_lie_under_the_picture(camera, profile):
 
 
 def test_a_sensor_that_is_starting_up_is_not_evidence(camera):
-    assert camera("YUYV:256x384", np.full((384, 256), 0x8000, np.uint16), camera="p2pro").settling
+    assert camera("YUYV:256x384", np.full((384, 256), 0x8000, np.uint16), camera="p2pro").ffc
 
 
 @pytest.mark.parametrize("profile", ["y16", None])
@@ -147,7 +149,7 @@ def test_telemetry_is_removed_from_either_end_of_a_saved_frame(tmp_path, on_top,
     np.save(tmp_path / "raw.npy", np.vstack([rows, counts] if on_top else [counts, rows]))
     (frame,) = open_source(tmp_path / "raw.npy", camera="lepton", kelvin_per_count=0.01)
     assert np.array_equal(frame.counts, counts)
-    assert frame.radiometry == LinearScale(0.01) and not frame.settling
+    assert frame.radiometry == LinearScale(0.01) and not frame.ffc
 
 
 def test_byte_pairs_saved_from_opencv_are_read_as_words(tmp_path):
@@ -162,7 +164,7 @@ def test_lepton_telemetry_overrules_a_declared_scale_and_marks_the_shutter(tmp_p
     frames = list(open_source(tmp_path / "raw.npy", camera="lepton", kelvin_per_count=0.01))
     assert [frame.radiometry for frame in frames] == [LinearScale(0.01), LinearScale(0.1), None, LinearScale(0.01)]
     assert "TLinear is off" in why_no_degrees(frames[2])
-    assert [frame.settling for frame in frames] == [False, False, False, True]
+    assert [frame.ffc for frame in frames] == [False, False, False, True]
 
 
 def test_a_profile_of_ones_own(tmp_path):
@@ -188,7 +190,7 @@ def test_a_stable_name_is_resolved_anew_and_its_camera_recognised(tmp_path, monk
     (tmp_path / "class" / "video4" / "device").symlink_to(usb / "1-2:1.0")
     opened, ports, closed = [], [], v4l2.cv2.VideoCapture()
     monkeypatch.setattr(v4l2, "_SYSFS", tmp_path / "class")
-    monkeypatch.setattr(v4l2, "BosonWatch", lambda find_port: ports.append(find_port()))
+    monkeypatch.setattr(v4l2, "BosonControl", lambda find_port: ports.append(find_port()))
     monkeypatch.setattr(v4l2.cv2, "VideoCapture", lambda device, _: opened.append(Path(device).name) or closed)
     for node in ("video0", "video4"):
         (tmp_path / node).touch()

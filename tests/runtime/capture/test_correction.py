@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime.capture import Recorder, open_source
-from thermwatch.runtime.capture.correction import load_correction
+from thermwatch.runtime.capture.radiometry.nuc import load_correction
 from thermwatch.tools.cli import main
 
 SHAPE = (96, 128)

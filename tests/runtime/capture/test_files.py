@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 
 from tests.runtime.capture.samples import fff, jpeg, scene
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime.capture import list_images, open_source, read_image
 
 COUNTS = scene(level=30000)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.runtime.capture.fuzz import flir_seeds, fuzz
 from tests.runtime.capture.samples import celsius, fff, jpeg, scene
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime.capture import open_source, read_image, why_no_degrees
 
 

@@ -6,9 +6,10 @@ import cv2
 import pytest
 
 from tests.runtime.capture.samples import scene
-from thermwatch.engines.errors import InputError
-from thermwatch.runtime.capture import live, open_source, streams
-from thermwatch.runtime.capture.live import CameraAwayError, LiveSource
+from thermwatch.common.errors import InputError
+from thermwatch.runtime.capture import open_source
+from thermwatch.runtime.capture.cameras import live, streams
+from thermwatch.runtime.capture.cameras.live import CameraAwayError, LiveSource
 from thermwatch.runtime.frame import Frame
 
 
@@ -71,7 +72,7 @@ def test_a_slow_consumer_gets_the_newest_frame_that_is_not_a_repeat(seeds, serve
         sent.wait()
         frame = next(frames)
         done.set()
-    assert (frame.counts == scene(seed=served)).all() and not frame.settling
+    assert (frame.counts == scene(seed=served)).all() and not frame.ffc
     assert (frame.index, source.dropped) == (1, 3)
 
 

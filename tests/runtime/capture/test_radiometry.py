@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.runtime.capture.samples import PLANCK, celsius
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime.capture import open_source, why_no_degrees
-from thermwatch.runtime.capture.radiometry import LONG_WAVE, Conditions, PlanckCurve, PlanckRadiometry
+from thermwatch.runtime.capture.radiometry.planck import LONG_WAVE, Conditions, PlanckCurve, PlanckRadiometry
 from thermwatch.runtime.frame import LinearScale
 
 

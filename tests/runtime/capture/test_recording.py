@@ -11,10 +11,12 @@ from PIL import Image
 
 from tests.runtime.capture.samples import PLANCK, scene
 from tests.runtime.capture.test_live import wait_until
-from thermwatch.engines.errors import InputError
-from thermwatch.runtime.capture import Recorder, open_source, read_image, recording, write_frame
-from thermwatch.runtime.capture.radiometry import Conditions, PlanckCurve, PlanckRadiometry
+from thermwatch.common.errors import InputError
+from thermwatch.runtime.capture import Recorder, open_source, read_image, write_frame
+from thermwatch.runtime.capture.files import recording
+from thermwatch.runtime.capture.radiometry.planck import Conditions, PlanckCurve, PlanckRadiometry
 from thermwatch.runtime.frame import Frame, LinearScale
+from thermwatch.runtime.mode import LIVE
 
 
 def record(folder, count, start_s=0.0):
@@ -30,7 +32,7 @@ def test_a_replay_gives_back_everything(tmp_path, monkeypatch):
     utc, position = datetime(2024, 5, 6, 7, 8, 9, 123456, timezone.utc), {"latitude": 57.7, "longitude": -0.1}
     frames = [
         Frame(scene(), 1000.123456789, 0, LinearScale(np.float64(0.01)), utc=utc, navigation=position),
-        Frame(scene(), 1000.2, 1, planck, settling=True, frozen=True),
+        Frame(scene(), 1000.2, 1, planck, ffc=True, frozen=True),
         Frame(scene().astype(np.uint8), 1000.3, 2, picture_only="a palette", file="grün.png", still=True),
         Frame(scene().T / np.float32(7), 1000.4, 3),
     ]
@@ -89,7 +91,7 @@ def test_a_full_disk_is_a_fault_when_live_and_an_error_for_a_file(tmp_path, monk
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    with Recorder(tmp_path / "live", live=True) as recorder:
+    with Recorder(tmp_path / "live", LIVE) as recorder:
         with monkeypatch.context() as patched:
             patched.setattr(recording, "write_frame", full)
             recorder.write(Frame(scene()))
@@ -110,7 +112,7 @@ def test_a_stuck_disk_never_holds_up_a_live_run(tmp_path, monkeypatch):
         path.touch()
 
     monkeypatch.setattr(recording, "write_frame", stuck)
-    with Recorder(tmp_path / "live", live=True) as recorder:
+    with Recorder(tmp_path / "live", LIVE) as recorder:
         for _ in range(500):
             recorder.write(Frame(scene()))
         assert "too slow" in recorder.fault

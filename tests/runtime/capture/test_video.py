@@ -7,9 +7,9 @@ import pytest
 
 from tests.runtime.capture.rtsp_server import CLIP, FPS, frame_number
 from tests.runtime.capture.samples import scene, write_video
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime.capture import open_source
-from thermwatch.runtime.capture.video import silence_opencv
+from thermwatch.runtime.capture.files.video import silence_opencv
 
 silence_opencv()  # FFmpeg takes its log level once, at its first use, which here is writing the samples
 PICTURES = [np.dstack([scene(48, 64, seed).astype(np.uint8)] * 3) for seed in range(40)]

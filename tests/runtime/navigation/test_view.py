@@ -28,9 +28,11 @@ class Vehicle:
         if heading is not None:
             self.navigation.heading_deg.set(heading)
 
-    def sight(self, box=CENTRED, has_hull=True, age_s=0.0, **mounting):
+    def sight(self, box=CENTRED, afloat=True, age_s=0.0, **mounting):
         mounting = Mounting(**{"platform": "vehicle", "horizontal_fov_deg": 50, "yaw_deg": 0, "height_m": 5} | mounting)
-        return self.navigation.view(mounting, FRAME, [Target("ship", box, 1, None, has_hull, track=1)], age_s).sight(1)
+        return self.navigation.view(
+            mounting, FRAME, [Target("ship", box, 1, None, afloat=afloat, track=1)], age_s
+        ).sight(1)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,7 @@ def test_only_what_is_known_is_given():
     assert Vehicle(90).sight(tilt_deg=45) is None
     vehicle = Vehicle(90, level)
     assert vehicle.sight(tilt_deg=5) == Sighting(90, 57.2)
-    assert vehicle.sight(tilt_deg=5, has_hull=False) == Sighting(90)
+    assert vehicle.sight(tilt_deg=5, afloat=False) == Sighting(90)
     assert vehicle.sight(tilt_deg=5, height_m=None) == Sighting(90)
     assert vehicle.sight(Box(310, 400, 20, 112), tilt_deg=5) == Sighting(90)
     vehicle.navigation.position.set(Position(0, 0))

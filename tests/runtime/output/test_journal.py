@@ -1,6 +1,6 @@
 from itertools import chain
 
-from thermwatch.runtime.alerts import AlertBook
+from thermwatch.runtime.alerts import AlertManager
 from thermwatch.runtime.output.journal import Entry, Journal
 
 FIRE = Entry(id=1, number=100, kind="over_temperature", state="raised", text="FIRE", evidence="evidence/first")
@@ -21,7 +21,7 @@ def test_a_start_reads_only_the_end_of_a_long_journal_and_still_knows_an_old_ala
     lines = list(lines)
     assert len(lines) < 500
     assert lines[-1].id == 8999
-    assert [(alert.id, alert.evidence) for alert in AlertBook().restore(chain(listed, lines), 0)] == [
+    assert [(alert.id, alert.evidence) for alert in AlertManager().restore(chain(listed, lines), 0)] == [
         (1, FIRE.evidence)
     ]
     assert not caplog.messages

@@ -12,8 +12,8 @@ import pytest
 from msgspec.structs import replace
 
 from tests.runtime.refinement.cases import SHAPES, assert_back_ends_agree, gpu_refine, random_case
+from thermwatch.common.errors import ThermwatchError
 from thermwatch.engines.cuda import Gpu
-from thermwatch.engines.errors import ThermwatchError
 from thermwatch.runtime.refinement import compiler, refine_scores
 
 ORIN = Gpu("Orin", (8, 7), True, "12.6")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.runtime.refinement.cases import random_case, softmax
-from thermwatch.engines.errors import ThermwatchError
+from thermwatch.common.errors import ThermwatchError
 from thermwatch.runtime.refinement import cpu, refine, refine_scores
 
 

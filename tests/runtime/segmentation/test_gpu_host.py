@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from tests.support.models import INFO, saved, speck_finder, speck_folder
+from thermwatch.common.errors import InputError, ThermwatchError
 from thermwatch.engines import builder
 from thermwatch.engines.cuda import driver as pycuda
 from thermwatch.engines.cuda import primary_context, resident
-from thermwatch.engines.errors import InputError, ThermwatchError
 from thermwatch.runtime import Pipeline, open_source
 from thermwatch.runtime.segmentation import open_segmenter
 from thermwatch.tools.cli import main

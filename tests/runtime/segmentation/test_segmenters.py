@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from tests.support.models import INFO, make_model, saved, speck_finder
+from thermwatch.common.errors import InputError, ThermwatchError
 from thermwatch.engines import builder
 from thermwatch.engines.cuda import GpuUnavailableError, find_gpu
-from thermwatch.engines.errors import InputError, ThermwatchError
 from thermwatch.engines.manifest import Toolchain
 from thermwatch.runtime.segmentation import open_segmenter
 

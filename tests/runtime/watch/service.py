@@ -21,7 +21,7 @@ def start(model, out, port, *options, **environment):
 
 def _serve():
     from tests.runtime.rig import FakeCamera, scene
-    from thermwatch.runtime import pipeline
+    from thermwatch.runtime import detector
     from thermwatch.tools import cli, watching
 
     def busy_sea(index):
@@ -30,7 +30,7 @@ def _serve():
 
     watching.open_named = lambda *_, **__: FakeCamera(busy_sea).source
     if os.environ.get("HANG"):
-        pipeline.find_targets = lambda *_: (print("hanging", flush=True), time.sleep(600))
+        detector.find_targets = lambda *_, **__: (print("hanging", flush=True), time.sleep(600))
     return cli.main(sys.argv[1:])
 
 

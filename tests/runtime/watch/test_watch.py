@@ -14,11 +14,13 @@ from tests.runtime.rig import FakeCamera, eventually, read_lines, scene, watchin
 from tests.runtime.watch import service
 from tests.runtime.watch.kills import kill_runs
 from tests.runtime.watch.soak import assert_flat, soak
-from thermwatch.engines.errors import InputError, ThermwatchError
-from thermwatch.runtime import load_settings, pipeline
+from thermwatch.common.errors import InputError, ThermwatchError
+from thermwatch.runtime import detector, load_settings
 from thermwatch.runtime.alerts import KINDS
-from thermwatch.runtime.capture import Source, live
-from thermwatch.runtime.health import board, pace
+from thermwatch.runtime.capture import Source
+from thermwatch.runtime.capture.cameras import live
+from thermwatch.runtime.health import board
+from thermwatch.runtime.health import frame_rate as pace
 from thermwatch.runtime.output import journal
 from thermwatch.runtime.output.journal import read_journal
 from thermwatch.runtime.watch import Watch, dispatch, supervisor
@@ -186,14 +188,16 @@ def test_a_falling_frame_rate_is_raised_and_cleared(aboard, listener, monkeypatc
 
 def test_a_hung_stage_is_named_and_stops_both_heartbeat_and_watchdog(aboard, listener, systemd, monkeypatch):
     monkeypatch.setattr(pace, "HUNG_AFTER_S", 1)
-    flowing, find_targets = threading.Event(), pipeline.find_targets
-    monkeypatch.setattr(pipeline, "find_targets", lambda *arguments: flowing.wait() and find_targets(*arguments))
+    flowing, find_targets = threading.Event(), detector.find_targets
+    monkeypatch.setattr(
+        detector, "find_targets", lambda *given, **named: flowing.wait() and find_targets(*given, **named)
+    )
     flowing.set()
     with aboard(FakeCamera().source):
         eventually(lambda: {"READY=1", "WATCHDOG=1"} <= set(systemd()))
         eventually(lambda: listener.heard(kind="heartbeat", state="watching"))
         flowing.clear()
-        eventually(lambda: any("track" in alert["text"] for alert in listener.heard(kind="stage_hung")))
+        eventually(lambda: any("detect" in alert["text"] for alert in listener.heard(kind="stage_hung")))
         eventually(lambda: listener.heard(kind="heartbeat")[-1]["state"] == "failed")
         systemd()
         said = eventually(systemd)

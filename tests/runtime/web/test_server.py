@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.runtime.rig import FakeCamera, eventually, scene, watching
-from thermwatch.engines.errors import InputError
+from thermwatch.common.errors import InputError
 from thermwatch.runtime.web import live
 from thermwatch.runtime.web.live import LiveRun
 from thermwatch.runtime.web.server import WebServer

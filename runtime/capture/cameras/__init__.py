@@ -1,0 +1,1 @@
+"""Live sources: USB cameras and network streams."""

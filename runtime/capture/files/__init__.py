@@ -1,0 +1,1 @@
+"""Footage on disk: pictures, stacks, video, folders and our own recordings."""

@@ -1,0 +1,1 @@
+"""From counts to temperatures: non-uniformity correction (NUC), scales and Planck curves."""
