@@ -1,5 +1,6 @@
 """Everything a run can be told: the keys of the TOML file, which the options of `run` share."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, field, structs
@@ -17,6 +18,13 @@ CameraName = Annotated[
     str, Meta(pattern=r"\A\w[\w-]{0,15}\Z", description="a name of up to 16 letters, digits, - and _")
 ]
 _Token = Annotated[str, Meta(pattern=r"\A[!-~]{16,200}\Z", description="16 to 200 ASCII characters without spaces")]
+_Size = Annotated[
+    str,
+    Meta(
+        pattern=r"\A(auto|native|\s*[0-9]{1,5}\s*[xX×]\s*[0-9]{1,5}\s*)\Z",
+        description="auto, native or a size such as 640x512",
+    ),
+]
 
 
 class CameraSettings(CaptureSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -24,9 +32,21 @@ class CameraSettings(CaptureSettings, frozen=True, kw_only=True, forbid_unknown_
 
     source: _Text | None = None
     model: _Text | None = None  # an engine fits one frame size
+    processing_size: _Size = "auto"  # at which the network sees a frame
     contacts_only: bool = False  # the user knows that this camera gives no temperatures
     min_fps: Annotated[float, Meta(ge=0, le=1000)] | None = None  # None for half of the best rate so far
     mounting: Mounting | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(16 <= side <= 4096 for side in self.processing_wh or ()):
+            raise ValueError("processing_size needs sides of 16 to 4096 pixels")
+
+    @property
+    def processing_wh(self) -> tuple[int, int] | None:
+        """None for auto and native."""
+        sides = re.findall(r"[0-9]+", self.processing_size)
+        return (int(sides[0]), int(sides[1])) if sides else None
 
     @property
     def capture(self) -> CaptureSettings:

@@ -14,6 +14,7 @@ from ..stopping import StopSignals
 @click.option("--model", metavar="PATH", help="ONNX file or TensorRT engine, in place of the bundled model.")
 @click.option("--backend", type=click.Choice(["auto", "tensorrt", "cpu"]), help="auto takes the GPU if there is one.")
 @click.option("--threads", type=int, metavar="N", help="CPU threads for the network.")
+@click.option("--processing-size", metavar="SIZE", help="At which the network sees a frame: auto, native or WxH.")
 @click.option("--no-refine", is_flag=True, help="Keep the network's own outlines.")
 @click.option("--contacts-only", is_flag=True, help="The source has no temperatures: raise no alert about that.")
 @click.option("--serial", metavar="PORT", help="Send the alerts to this serial port.")
