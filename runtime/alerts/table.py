@@ -40,8 +40,8 @@ def _target(title: str, priority: Priority, numbers: range) -> Kind:
     return Kind(title, priority, "target", numbers, 0.5, clear_s=inf, lost_s=5, cooldown_s=60)
 
 
-def _health(title: str, priority: Priority, first: int, *, blinds: bool = False) -> Kind:
-    return Kind(title, priority, "health", range(first, first + 20), 0, 2, lost_s=inf, cooldown_s=30, blinds=blinds)
+def _health(title: str, priority: Priority, first: int, count: int = 20, *, blinds: bool = False) -> Kind:
+    return Kind(title, priority, "health", range(first, first + count), 0, 2, lost_s=inf, cooldown_s=30, blinds=blinds)
 
 
 KINDS = {
@@ -52,6 +52,8 @@ KINDS = {
     "contact": _target("CONTACT", Priority.CAUTION, range(500, 700)),
     "target_alarm": _target("TARGET ALARM", Priority.ALARM, range(70, 85)),
     "target_warning": _target("TARGET WARNING", Priority.WARNING, range(85, 100)),
+    "person_in_water": _target("PERSON IN WATER", Priority.ALARM, range(1, 20)),
+    "closing": _target("CLOSING", Priority.WARNING, range(20, 40)),
     "camera_lost": _health("NO CAMERA", Priority.WARNING, 700, blinds=True),
     "camera_frozen": _health("CAMERA FROZEN", Priority.WARNING, 720, blinds=True),
     "camera_blinded": _health("CAMERA BLINDED", Priority.WARNING, 740, blinds=True),
@@ -65,4 +67,7 @@ KINDS = {
     "clock_stepped": _health("CLOCK STEPPED", Priority.CAUTION, 900),
     "port_lost": _health("NO ALERT PORT", Priority.WARNING, 920),
     "navigation_lost": _health("NO POSITION", Priority.CAUTION, 940),
+    "temperatures_wrong": _health("BAD TEMPERATURES", Priority.WARNING, 960, 5, blinds=True),
+    "limit_unreachable": _health("LIMIT TOO HIGH", Priority.WARNING, 965, 5, blinds=True),
+    "ignore_zones_off": _health("IGNORE ZONES OFF", Priority.WARNING, 970, 5, blinds=True),
 }
