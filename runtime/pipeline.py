@@ -143,6 +143,7 @@ class Pipeline:
             view = self._navigation.view(self._camera.mounting, frame, targets, age_s)
             if frame.navigation:
                 view = replace(view, position=msgspec.convert(frame.navigation, Position))
+            view = replace(view, sightings={one.track: seen for one in targets if (seen := view.sight(one.track))})
             health = self._health.observe(frame, bool(targets), work.fault)
             findings = [observation for observation in temperatures if observation.present]
             result = Result(

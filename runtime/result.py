@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from .alerts import Alert
-from .arrays import Floats, Labels
+from .arrays import Array, Floats, Labels
 from .frame import Frame
 from .navigation import View
 from .targets import Observation, Target
+from .tracking.horizon import Horizon
 
 
 @dataclass(frozen=True)
@@ -21,3 +22,5 @@ class Result:
     view: View  # own position, and each target's bearing and range where they are known
     stage_ms: dict[str, float]
     fault: str | None = None  # the engine failed on this live frame, so no targets does not mean an empty sea
+    horizon: Horizon | None = None
+    scene: Array | None = None  # the detector's coarse map of water, sky and land, if it gives one

@@ -1,6 +1,7 @@
 """What is seen in a frame, as it passes from segmentation through tracking to the temperature checks."""
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -68,6 +69,15 @@ class HullProfile:
     predicted_k: Floats
 
 
+class Importance(IntEnum):
+    """The order in which waiting contacts are announced."""
+
+    ROUTINE = 0
+    UNNAMED = 1  # a ship that sends no AIS
+    MOVING = 2
+    URGENT = 3  # near or closing: it never waits
+
+
 @dataclass(frozen=True)
 class Target:
     class_name: str
@@ -79,8 +89,10 @@ class Target:
     crossing: bool = False  # its outline holds another tracked target as well
     afloat: bool = False  # its lower edge is a waterline
     alert: str = "contact"  # the kind that announces it
+    weak: bool = False  # below its class's score: it keeps a track alive, and starts one only if it persists
     max_c: float | None = None
     hull: Literal["normal", "anomalous", "not_judged"] = "not_judged"
+    hull_reason: str | None = None  # why the hull is not judged
     zones: tuple[Zone, ...] = ()
     profile: HullProfile | None = None
 
@@ -102,3 +114,4 @@ class Observation:
     box: Box | None = None
     delta_k: float | None = None
     detail: str = ""  # a class name or a cause, for the alert's text
+    importance: Importance = Importance.ROUTINE

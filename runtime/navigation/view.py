@@ -1,7 +1,7 @@
 """From a place in the picture to a bearing, a range and a position."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from math import atan2, degrees, hypot, radians, tan
 
 from msgspec import Struct
@@ -14,10 +14,27 @@ _RANGE_TOLERANCE = 0.25  # a range that could be wrong by more than this share i
 _NEAR_LEVEL_DEG = 10.0  # further from the horizon, an unknown roll spoils the bearing too
 
 
+class Identity(Struct, frozen=True):
+    """A vessel as its AIS names it."""
+
+    mmsi: int
+    name: str | None = None
+
+
 class Sighting(Struct, frozen=True):
-    bearing_deg: float  # true
+    """Where a target is and how it moves. Each value is None unless it is known."""
+
+    bearing_deg: float | None = None  # true
     range_m: float | None = None  # along the surface
     position: Position | None = None
+    relative_bearing_deg: float | None = None  # clockwise from the bow
+    range_error_m: float | None = None  # the true range is within this, nine times in ten or more
+    course_deg: float | None = None  # over the ground, true
+    speed_m_s: float | None = None  # over the ground
+    cpa_m: float | None = None  # the range at the closest point of approach
+    tcpa_s: float | None = None  # the time to that point; negative once it is past
+    ais: Identity | None = None
+    no_ais: bool = False  # AIS is being received, and none of it fits this ship
 
 
 @dataclass(frozen=True)
@@ -33,15 +50,18 @@ class Pose:
 
 @dataclass(frozen=True)
 class View:
-    """One frame's geometry. Sightings are worked out only when asked for."""
+    """One frame's geometry."""
 
     position: Position | None
     pose: Pose | None
     size_hw: tuple[int, ...]
     targets: Sequence[Target]
+    sightings: Mapping[int, Sighting] = field(default_factory=dict)  # by track
 
     def sight(self, track: int | None, box: Box | None = None) -> Sighting | None:
         """Where that target is. `box` stands in for a place that belongs to no target, and gives a bearing at most."""
+        if track is not None and track in self.sightings:
+            return self.sightings[track]
         target = next((target for target in self.targets if target.track == track), None)
         box = target.box if target else box
         if self.pose is None or box is None:

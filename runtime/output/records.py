@@ -6,9 +6,10 @@ from collections import defaultdict, deque
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field, structs
 
 from ..navigation import Position
+from ..navigation.view import Identity, Sighting
 from ..result import Result
 from ..targets import Box
 
@@ -29,7 +30,20 @@ class TargetRecord(Struct, kw_only=True, omit_defaults=True):
     score: float
     max_c: float | None
     hull: str
+    hull_reason: str | None = None
     zones: tuple[ZoneRecord, ...] = ()
+    # The fields of a Sighting.
+    bearing_deg: float | None = None
+    relative_bearing_deg: float | None = None
+    range_m: float | None = None
+    range_error_m: float | None = None
+    position: Position | None = None
+    course_deg: float | None = None
+    speed_m_s: float | None = None
+    cpa_m: float | None = None
+    tcpa_s: float | None = None
+    ais: Identity | None = None
+    no_ais: bool = False
 
 
 class FrameRecord(Struct, kw_only=True, omit_defaults=True):
@@ -44,6 +58,7 @@ class FrameRecord(Struct, kw_only=True, omit_defaults=True):
     own_position: Position | None = None
     ffc: bool = field(default=False, name="settling")
     fault: str | None = None
+    horizon: tuple[float, float] | UnsetType | None = UNSET  # its rows at the first and last column
     targets: list[TargetRecord]
 
 
@@ -57,6 +72,7 @@ def frame_record(result: Result) -> FrameRecord:
             score=round(float(target.score), 3),
             max_c=None if target.max_c is None else round(float(target.max_c), 2),
             hull=target.hull,
+            hull_reason=target.hull_reason,
             zones=tuple(
                 ZoneRecord(
                     Box(*map(int, zone.box)),
@@ -65,6 +81,7 @@ def frame_record(result: Result) -> FrameRecord:
                 )
                 for zone in target.zones
             ),
+            **structs.asdict(result.view.sight(target.track) or Sighting()),
         )
         for target in result.targets
     ]
@@ -78,6 +95,7 @@ def frame_record(result: Result) -> FrameRecord:
         own_position=result.view.position,
         ffc=frame.ffc,
         fault=result.fault,
+        horizon=(round(result.horizon.left, 1), round(result.horizon.right, 1)) if result.horizon else None,
         targets=targets,
     )
 

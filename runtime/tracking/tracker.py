@@ -13,6 +13,7 @@ import numpy as np
 from ..arrays import Array
 from ..frame import Frame
 from ..targets import Box, Target
+from .motion import UNKNOWN, Motion
 from .pieces import are_near, is_cut
 
 _ESTABLISHED_HITS = 3
@@ -69,7 +70,7 @@ class Tracker:
         """The tracks that may yet be seen again."""
         return {track.number for track in self._tracks}
 
-    def update(self, frame: Frame, targets: Sequence[Target]) -> list[Target]:
+    def update(self, frame: Frame, targets: Sequence[Target], motion: Motion = UNKNOWN) -> list[Target]:
         """The targets with their track numbers. Pieces of one hull come back as one target."""
         step_s, self._time_s = frame.time_s - self._time_s, frame.time_s
         if frame.still or not 0 <= step_s <= _BREAK_S:
@@ -77,6 +78,7 @@ class Tracker:
         for track in self._tracks:
             track.centre += track.velocity * step_s
 
+        targets = [target for target in targets if not target.weak]
         jerk = self._find_jerk(frame, targets)
         for track in self._tracks:
             track.centre += jerk
