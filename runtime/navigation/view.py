@@ -43,9 +43,10 @@ class Pose:
 
     mounting: Mounting
     carrier: Attitude
-    error_deg: float | None  # None if only the heading is known
+    error_deg: float | None  # of pitch and roll; None if they are not known
     height_m: float | None
     height_error_m: float = 0.0
+    heading_known: bool = True  # if not, the carrier's yaw is 0, and bearings are from the bow
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class View:
     size_hw: tuple[int, ...]
     targets: Sequence[Target]
     sightings: Mapping[int, Sighting] = field(default_factory=dict)  # by track
+    velocity: tuple[float, float] | None = None  # our own over the ground: north and east, in m/s
 
     def sight(self, track: int | None, box: Box | None = None) -> Sighting | None:
         """Where that target is. `box` stands in for a place that belongs to no target, and gives a bearing at most."""
@@ -64,7 +66,7 @@ class View:
             return self.sightings[track]
         target = next((target for target in self.targets if target.track == track), None)
         box = target.box if target else box
-        if self.pose is None or box is None:
+        if self.pose is None or not self.pose.heading_known or box is None:
             return None
         pose, mounting, (rows, columns) = self.pose, self.pose.mounting, self.size_hw
         focal_px = columns / 2 / tan(radians(mounting.horizontal_fov_deg) / 2)
