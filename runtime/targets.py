@@ -114,4 +114,7 @@ class Observation:
     box: Box | None = None
     delta_k: float | None = None
     detail: str = ""  # a class name or a cause, for the alert's text
+    place: int = 0  # tells apart several places on one track
+    size: float = 0.0  # of the place, in a unit that its kind keeps
+    at_least: bool = False  # the reading is saturated
     importance: Importance = Importance.ROUTINE
