@@ -46,6 +46,7 @@ def equalise(model: ModelProto, seen: Observations) -> ModelProto:
 def _gains(model: ModelProto, seen: Observations) -> dict[str, Array]:
     weights, read_by = constants(model.graph), readers(model.graph)
     made_by = {name: node for node in model.graph.node for name in node.output}
+    outputs = {output.name for output in model.graph.output}
     groups = {name: {name} for name in seen.shapes}  # tensors that must share their gains
     for node in model.graph.node:
         if carried := _carried(node, seen):
@@ -54,7 +55,7 @@ def _gains(model: ModelProto, seen: Observations) -> dict[str, Array]:
 
     def is_free(name: str) -> bool:
         maker = made_by.get(name)
-        if not maker or name == model.graph.output[0].name or not (_absorbs(maker, weights) or _carried(maker, seen)):
+        if not maker or name in outputs or not (_absorbs(maker, weights) or _carried(maker, seen)):
             return False
         passed_on = (_absorbs(reader, weights) or name in _carried(reader, seen) for reader in read_by[name])
         return all(passed_on) or _is_pooled(name, seen)

@@ -61,7 +61,7 @@ def _is_float(value: Array | None) -> bool:
 
 
 def to_half(model: ModelProto, keep_single: set[str]) -> ModelProto:
-    """The graph in FP16, but for the nodes named. Its input and output stay FP32."""
+    """The graph in FP16, but for the nodes named. Its input and outputs stay FP32."""
     types, flowing, weights = element_types(model), activations(model), constants(model.graph)
     model = copy_of(model)
     graph, rewrite = model.graph, Rewrite(model.graph)
@@ -94,7 +94,8 @@ def to_half(model: ModelProto, keep_single: set[str]) -> ModelProto:
                 node.output[place] = rewrite.name(f"{name}/half")
                 versions[name] = {TensorProto.FLOAT16: node.output[place]}
         rewrite.nodes.append(node)
-    version(graph.output[0].name, TensorProto.FLOAT)
+    for output in graph.output:
+        version(output.name, TensorProto.FLOAT)
     rewrite.finish()
     return model
 

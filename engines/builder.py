@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from ..common.errors import InputError, ThermwatchError
 from ..common.files import write_atomically
 from .cuda import find_gpu
-from .graphs import fix_size, with_fp32_scales
+from .graphs import coarsened, fix_size, with_fp32_scales
 from .manifest import Engine, Manifest, Toolchain, beside, sha256
 from .model_info import ModelInfo
 from .settings import DEFAULT_WORKSPACE_MIB
@@ -50,7 +50,8 @@ def build_engine(
         return build
 
     log.info("Building a %dx%d engine with %s. On a Jetson this takes minutes, once.", *size_wh, toolchain)
-    graph, input_name, output_name = fix_size(graph, padded_wh)
+    graph, coarse = coarsened(graph)
+    graph, input_name, (output_name, *further_outputs) = fix_size(graph, padded_wh)
     timings = cache / f"{sha256(msgspec.json.encode(machine))}.timings"
     target = (toolchain.library == RTX and toolchain.gpu) or ""
     plan, text, new_timings = _compile(graph, workspace_mib, timings.read_bytes() if timings.exists() else b"", target)
@@ -58,6 +59,8 @@ def build_engine(
         info=info,
         input=input_name,
         output=output_name,
+        further_outputs=tuple(further_outputs),
+        coarse=coarse,
         toolchain=toolchain,
         built_on=gpu,
         workspace_mib=workspace_mib,

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 from ..common.errors import InputError
+from .graphs import coarsened
 from .model_info import ModelInfo
+from .network import Network
 
 _SILENT = 4  # failures arrive as exceptions; the log would print them a second time
 # They share no base class.
@@ -53,18 +55,16 @@ def explaining(failure: str, remedy: str) -> Iterator[None]:
         raise InputError(f"{failure}: {reason}. {remedy}") from error
 
 
-class CpuNetwork:
-    """Call it with a padded image (H, W) to get scores (classes, H, W)."""
-
-    def __init__(self, graph: bytes, path: Path, threads: int | None = None) -> None:
+class CpuNetwork(Network):
+    def __init__(self, graph: bytes, path: Path, threads: int | None = None, *, coarse: bool = False) -> None:
+        """With `coarse`, a final doubling of the scores is left out."""
         self._path = path
+        graph, self.coarse = coarsened(graph) if coarse else (graph, False)
         with explaining(f"{path} is not a usable ONNX model", "Convert it with build-engine."):
             self._session = open_session(graph, session_options(threads))
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map, path)
         self._input = self._session.get_inputs()[0].name
 
-    def __call__(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
+    def outputs(self, image: NDArray[np.float32]) -> list[NDArray[np.float32]]:
         with explaining(f"{self._path} fails on a {image.shape[1]}x{image.shape[0]} frame", "Export it again."):
-            scores: NDArray[np.float32] = self._session.run(None, {self._input: image[None, None]})[0]
-        self.info.check_output(scores.shape, image.shape)
-        return scores.reshape(scores.shape[1:])
+            return list(self._session.run(None, {self._input: image[None, None]}))

@@ -131,6 +131,10 @@ class Staged:
         if array.shape != self.host.shape or array.dtype != self.host.dtype:
             raise ValueError(f"Expected {self.host.dtype} {self.host.shape}, got {array.dtype} {array.shape}.")
         self.host[...] = array  # in row order, whatever the array's strides
+        self.send(stream)
+
+    def send(self, stream: Any) -> None:
+        """Give the GPU what `host` holds when the stream gets there."""
         if not self._mapped:
             driver().memcpy_htod_async(self.pointer, self.host, stream)
 

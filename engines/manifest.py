@@ -44,6 +44,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     info: ModelInfo  # with the engine's size
     input: str
     output: str
+    further_outputs: tuple[str, ...] = ()
+    coarse: bool = False  # the first output comes at half the size
     toolchain: Toolchain
     built_on: Gpu | None
     workspace_mib: int

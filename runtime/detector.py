@@ -39,7 +39,7 @@ class MaskDetector:
         self._classes = segmenter.info.class_table(overrides)
 
     def detect(self, frame: Frame, image: Floats) -> Detections:
-        mask, confidence, stage_ms = self._segmenter.segment(image)
+        mask, confidence, stage_ms, _ = self._segmenter.segment(image)
         started_s = perf_counter()
         targets = find_targets(mask, confidence, self._segmenter.info, classes=self._classes)
         return Detections(targets, mask, stage_ms | {"detect": 1000 * (perf_counter() - started_s)})

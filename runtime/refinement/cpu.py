@@ -42,22 +42,29 @@ def refine(image: Floats, probabilities: Floats, **parameters: float) -> Labels:
 
 
 def refine_scores(
-    image: Floats, scores: Floats, *, logits: bool, refine: bool = True, settings: EssgSettings = FOR_REFINEMENT
+    image: Floats,
+    scores: Floats,
+    *,
+    logits: bool,
+    refine: bool = True,
+    coarse: bool = False,
+    settings: EssgSettings = FOR_REFINEMENT,
 ) -> tuple[Labels, Labels]:
     """The network's output (C, H, W) -> the mask and the confidence.
 
     The confidence is 255 x the probability of any target, so that doubt between two classes does not hide one, and 0
     where the network saw background. Refinement leaves it alone: moving an outline does not change a score.
+    `coarse` scores have half the size, rounded up or with one more row and column, and are enlarged only near targets.
     """
-    grid = _grid(image, scores, settings)
+    grid = _grid(image, scores, settings, coarse)
     with _explaining(scores):
-        mask, confidence, flags = classify(scores, logits, grid)
+        mask, confidence, flags = classify(scores, logits, grid, coarse)
     if not refine:
         return mask, confidence
     active = np.asarray(cv2.dilate(flags, np.ones((3, 3), np.uint8)), np.uint8)
     boxes = _boxes(active, grid)
-    probabilities = with_slack(scores.shape, np.uint8)
-    features = describe(image, scores, logits, grid, boxes, probabilities)
+    probabilities = with_slack((len(scores), *image.shape), np.uint8)
+    features = describe(image, scores, logits, grid, boxes, probabilities, coarse)
     labels, centres = cluster(features, grid, active)
     proposal = vote(mask, probabilities, features, labels, centres, grid, active, boxes)
     settle(mask.copy(), proposal, boxes, mask)
@@ -77,10 +84,15 @@ def _boxes(active: Labels, grid: Grid) -> Array:
     return np.column_stack([row_edges[rows[::2]], row_edges[rows[::2] + 1], column_edges[ends].reshape(-1, 2)])
 
 
-def _grid(image: Floats, scores: Floats, settings: EssgSettings) -> Grid:
-    if image.ndim != 2 or scores.shape[1:] != image.shape or not scores.size:
+def _grid(image: Floats, scores: Floats, settings: EssgSettings, coarse: bool = False) -> Grid:
+    fits = (
+        np.less_equal(image.shape, np.multiply(scores.shape[1:], 2)).all()
+        if coarse
+        else scores.shape[1:] == image.shape
+    )
+    if image.ndim != 2 or not fits or not scores.size:
         raise InputError(f"Expected an image (H, W) and scores (classes, H, W), got {image.shape} and {scores.shape}.")
-    return Grid(scores.shape, settings)
+    return Grid((len(scores), *image.shape), settings)
 
 
 def _check_range(image: Floats) -> None:

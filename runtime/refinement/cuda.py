@@ -14,21 +14,21 @@ _SCRATCH = (  # in the order of Job in essg.cu
     *("flags", "active", "probabilities", "before", "proposal", "shares"),
     *("labels", "pieces", "sizes", "histogram", "row_counts", "joins", "largest"),
 )
-_JOB_FORMAT = "P" * (6 + len(_SCRATCH)) + "i" * 9 + "f" * len(Weights._fields) + "i0P"  # padded as in C
+_JOB_FORMAT = "P" * (6 + len(_SCRATCH)) + "i" * 10 + "f" * len(Weights._fields) + "i0P"  # padded as in C
 _Self = TypeVar("_Self", bound="_Kernels")
 
 
 class _Kernels:
     """A fixed sequence of launches and the device memory that they share."""
 
-    def __init__(self, grid: Grid, padded_hw: tuple[int, int] | None, logits: bool) -> None:
+    def __init__(self, grid: Grid, padded_hw: tuple[int, int] | None, logits: bool, coarse: bool = False) -> None:
         self._module = driver().module_from_buffer(compile_kernels(require_gpu()))
         self._owner = ExitStack()
         self._launches: list[tuple[Any, tuple[int, int], int]] = []
         self._scratch = dict.fromkeys(_SCRATCH, 0)
         padded_height, pitch = padded_hw or (grid.height, grid.width)
         self._numbers = (
-            *(grid.height, grid.width, pitch, padded_height * pitch, grid.classes, int(logits)),
+            *(grid.height, grid.width, pitch, padded_height * pitch, grid.classes, int(logits), int(coarse)),
             *(grid.rows, grid.columns, grid.count, *map(float, grid.weights)),
         )
         self._pixels, self._cells = grid.height * grid.width, grid.rows * grid.columns
@@ -84,10 +84,11 @@ class CudaRefiner(_Kernels):
         logits: bool,
         refine: bool = True,
         padded_hw: tuple[int, int] | None = None,
+        coarse: bool = False,
         settings: EssgSettings = FOR_REFINEMENT,
     ) -> None:
         grid = Grid((classes, *size_hw), settings)
-        super().__init__(grid, padded_hw, logits)
+        super().__init__(grid, padded_hw, logits, coarse)
         self._allocate(flags=self._cells)
         self._plan(self._by_pixel, "classify")
         if refine:
@@ -99,8 +100,9 @@ class CudaRefiner(_Kernels):
     def enqueue(self, image: int, scores: int, mask: int, confidence: int, fault: int, stream: Any) -> None:
         """Only launch, given device addresses.
 
-        The image and the scores (C, ...) are float32 of the padded size. The mask and the confidence are dense uint8
-        and are only written. `fault` is an int32 that becomes 1 if a score is not finite.
+        The image and the scores (C, ...) are float32 of the padded size, or the scores half of it if `coarse`.
+        The mask and the confidence are dense uint8 and are only written.
+        `fault` is an int32 that becomes 1 if a score is not finite.
         """
         self._enqueue((image, scores, mask, confidence, fault, 0), stream)
 

@@ -14,7 +14,7 @@ enum { X, Y, LEVEL, GRADIENT, U, V, COUNT, FIELDS = 8, RADIUS = 6, BIAS = 7 };
 
 // Every kernel's one argument, packed by cuda.py in this order.
 struct Job {
-    const float *image, *scores;  // padded: `pitch` from row to row and `plane` from class to class
+    const float *image, *scores;  // padded: `pitch` from row to row and `plane` from class to class, or half of each side
     u8 *mask, *confidence;
     int *fault, *superpixels;
     const float *points;
@@ -23,7 +23,7 @@ struct Job {
     int *shares;
     int *labels, *pieces, *sizes, *histogram, *row_counts;  // for connectivity only
     u64 *joins, *largest;
-    int height, width, pitch, plane, classes, logits, rows, columns, count;
+    int height, width, pitch, plane, classes, logits, coarse, rows, columns, count;
     float space, level, gradient, semantic, noise, ambiguity, tolerance;
     int update;
 };
@@ -66,24 +66,35 @@ __device__ int to_level(float value, float scale, float top) {
 // The network's opinion of one pixel.
 struct Scores {
     const float *first;
+    int across, down;  // from the nearest coarse score to the other ones around the pixel
     float top, total;
     int label;
     bool finite;
 
-    __device__ Scores(const Job &job, int x, int y)
-        : first(job.scores + y * job.pitch + x), top(*first), total(0), label(0), finite(true) {
+    __device__ Scores(const Job &job, int x, int y) : total(0), label(0), finite(true) {
+        const int pitch = job.pitch >> job.coarse;
+        first = job.scores + (y >> job.coarse) * pitch + (x >> job.coarse);
+        across = x & 1 ? x + 1 < job.pitch : -(x > 0);
+        down = pitch * (y & 1 ? (y + 1) * job.pitch < job.plane : -(y > 0));
+        top = at(job, 0);
         for (int c = 0; c < job.classes; c++) {
-            const float score = first[(u64)c * job.plane];
+            const float score = at(job, c);
             finite &= fabsf(score) <= 3.4e38f;
             if (score > top) top = score, label = c;
         }
     }
 
+    __device__ float at(const Job &job, int c) const {
+        const float *near = first + (u64)c * (job.plane >> 2 * job.coarse);
+        if (!job.coarse) return *near;
+        return 0.75f * (0.75f * *near + 0.25f * near[down]) + 0.25f * (0.75f * near[across] + 0.25f * near[across + down]);
+    }
+
     __device__ float probability(const Job &job, int c) {
-        if (!job.logits) return first[(u64)c * job.plane];
+        if (!job.logits) return at(job, c);
         if (total == 0)
-            for (int k = 0; k < job.classes; k++) total += plain_exp(first[(u64)k * job.plane] - top);
-        return plain_exp(first[(u64)c * job.plane] - top) / total;
+            for (int k = 0; k < job.classes; k++) total += plain_exp(at(job, k) - top);
+        return plain_exp(at(job, c) - top) / total;
     }
 };
 

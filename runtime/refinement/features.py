@@ -9,21 +9,24 @@ from .jit import compiled, flattened, with_slack
 
 _LOGIT_RANGE = (float32(-3.4e38), float32(3.4e38))
 _PROBABILITY_RANGE = (float32(-0.01), float32(1.01))
+_NEAR, _FAR = float32(0.75), float32(0.25)  # the weights of a bilinear doubling
 
 
 class ScoresOutOfRangeError(Exception):
     """A logit is not finite, or a probability is not between 0 and 1."""
 
 
-def classify(scores: Floats, logits: bool, grid: Grid) -> tuple[Labels, Labels, Labels]:
+def classify(scores: Floats, logits: bool, grid: Grid, coarse: bool) -> tuple[Labels, Labels, Labels]:
     """The network's own mask, its confidence (see `refine_scores`), and a flag for each cell with a target."""
     mask, confidence = (np.zeros((grid.height, grid.width), uint8) for _ in range(2))
-    flags = np.zeros((grid.rows, grid.columns), uint8)
-    _classify(*flattened(scores), logits, *_scratch(grid), mask, confidence, flags)
+    flags, extents = np.zeros((grid.rows, grid.columns), uint8), np.empty((scores.shape[1], 2), int32)
+    _classify(*_layout(scores, coarse), logits, *_scratch(grid), extents, mask, confidence, flags)
     return mask, confidence, flags
 
 
-def describe(image: Floats, scores: Floats, logits: bool, grid: Grid, boxes: Array, probabilities: Array) -> Array:
+def describe(
+    image: Floats, scores: Floats, logits: bool, grid: Grid, boxes: Array, probabilities: Array, coarse: bool = False
+) -> Array:
     """Packed features (H, W), set only inside the boxes. Unless empty, `probabilities` (C, H, W) gets 255 x each.
 
     From the low end a feature holds 11 bits of intensity, 7 of gradient, and 7 for each semantic coordinate.
@@ -31,12 +34,52 @@ def describe(image: Floats, scores: Floats, logits: bool, grid: Grid, boxes: Arr
     features = with_slack((grid.height, grid.width), int32)
     pixels, (pitch,) = flattened(image)
     points = grid.class_points()
-    _describe(pixels, pitch, *flattened(scores), logits, points, boxes, *_scratch(grid), probabilities, features)
+    _describe(pixels, pitch, *_layout(scores, coarse), logits, points, boxes, *_scratch(grid), probabilities, features)
     return features
 
 
-def _scratch(grid: Grid) -> tuple[Array, Array]:
-    return np.empty((3, grid.width + 2), float32), np.empty(grid.classes * (grid.width + 2), float32)
+def _layout(scores: Floats, coarse: bool) -> tuple[Array, tuple[int, ...]]:
+    """The memory, and then its strides, rows, columns and whether it is coarse."""
+    memory, strides = flattened(scores)
+    return memory, (*strides, *scores.shape[1:], int(coarse))
+
+
+def _scratch(grid: Grid) -> tuple[Array, Array, Array]:
+    width = grid.width + 4
+    return (
+        np.empty((3, width), float32),
+        np.empty(grid.classes * width, float32),
+        np.empty(grid.classes * width, float32),
+    )
+
+
+@compiled
+def _beside(at: int, length: int) -> int:
+    """Of the two coarse places between which a fine one lies, the farther."""
+    return min(max(at // 2 + (at & 1) * 2 - 1, 0), length - 1)
+
+
+@compiled
+def _span(
+    scores: Array, layout: tuple[int, ...], y: int, left: int, length: int, lines: Array, enlarged: Array
+) -> tuple[Array, int]:
+    """The full-size scores of some pixels of a row, and the distance from one class to the next."""
+    (plane, pitch, rows, columns, coarse), width = layout, lines.shape[1]
+    if not coarse:
+        return scores[y * pitch + left :], plane
+    first, count, blend = left // 2, (left + length + 1) // 2 - left // 2, lines[0]
+    before, after = max(first - 1, 0), min(first + count, columns - 1)
+    for c in range(len(enlarged) // width):
+        near, far = scores[c * plane + y // 2 * pitch :], scores[c * plane + _beside(y, rows) * pitch :]
+        blend[0] = _NEAR * near[before] + _FAR * far[before]
+        blend[count + 1] = _NEAR * near[after] + _FAR * far[after]
+        near, far, out = near[first:], far[first:], enlarged[c * width :]
+        for i in range(count):
+            blend[i + 1] = _NEAR * near[i] + _FAR * far[i]
+        for i in range(count):
+            out[2 * i] = _NEAR * blend[i + 1] + _FAR * blend[i]
+            out[2 * i + 1] = _NEAR * blend[i + 1] + _FAR * blend[i + 2]
+    return enlarged[left & 1 :], width
 
 
 @compiled
@@ -94,28 +137,37 @@ def _probabilities(
 @compiled
 def _classify(
     scores: Array,
-    strides: tuple[int, ...],
+    layout: tuple[int, ...],
     logits: bool,
     lines: Array,
     spare: Array,
+    enlarged: Array,
+    extents: Array,
     mask: Labels,
     confidence: Labels,
     flags: Labels,
 ) -> None:
-    (height, width), (plane, pitch), classes = mask.shape, strides, len(spare) // lines.shape[1]
-    for y in range(height):
-        background = scores[y * pitch :][:width]
-        left, right = int32(width), int32(0)
+    (height, width), (plane, pitch, rows, columns, coarse) = mask.shape, layout
+    classes = len(spare) // lines.shape[1]
+    for y in range(rows):
+        background = scores[y * pitch :][:columns]
+        left, right = int32(columns), int32(0)
         for c in range(classes):
-            row = scores[c * plane + y * pitch :][:width]
+            row = scores[c * plane + y * pitch :][:columns]
             _check(row, logits)
-            for x in range(width if c else 0):
-                left = min(left, int32(x) if row[x] > background[x] else int32(width))
+            for x in range(columns if c else 0):
+                left = min(left, int32(x) if row[x] > background[x] else int32(columns))
                 right = max(right, int32(x + 1) if row[x] > background[x] else int32(0))
-        if left >= right:
-            continue
+        extents[y, 0], extents[y, 1] = left, right
 
-        span, labels, sure, best = scores[y * pitch + left :], mask[y, left:right], confidence[y, left:], lines[2]
+    for y in range(height):
+        near, far = extents[y >> coarse], extents[_beside(y, rows) if coarse else y]
+        if not near[1] and not far[1]:
+            continue
+        left = int32(max(0, (min(near[0], far[0]) << coarse) - coarse))
+        right = int32(min(width, (max(near[1], far[1]) << coarse) + coarse))
+        labels, sure, best = mask[y, left:right], confidence[y, left:], lines[2]
+        span, plane = _span(scores, layout, y, left, len(labels), lines, enlarged)
         chances, _ = _probabilities(span, plane, logits, len(labels), lines, spare)
         for i in range(len(labels)):
             best[i] = span[i]
@@ -140,21 +192,23 @@ def _describe(
     image: Array,
     image_pitch: int,
     scores: Array,
-    strides: tuple[int, ...],
+    layout: tuple[int, ...],
     logits: bool,
     points: Array,
     boxes: Array,
     lines: Array,
     spare: Array,
+    enlarged: Array,
     probabilities: Array,
     features: Array,
 ) -> None:
-    (height, width), (plane, pitch) = features.shape, strides
+    height, width = features.shape
     u, v, line = lines[0], lines[1], lines[2]
     for top, bottom, left, right in boxes:
         length = right - left
         for y in range(top, bottom):
-            chances, step = _probabilities(scores[y * pitch + left :], plane, logits, length, lines, spare)
+            span, plane = _span(scores, layout, y, left, length, lines, enlarged)
+            chances, step = _probabilities(span, plane, logits, length, lines, spare)
             for i in range(length):
                 u[i] = v[i] = 64
             for c in range(len(points)):

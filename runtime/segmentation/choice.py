@@ -25,7 +25,7 @@ def open_segmenter(
             raise InputError(f"{path} is a TensorRT engine, which needs a GPU. Give the ONNX file to run on the CPU.")
         engine, backend = Engine.load(path), "tensorrt"
 
-    if _use_gpu(backend):
+    if use_gpu(backend):
         from .gpu import GpuSegmenter
 
         return GpuSegmenter(engine or path, refine)
@@ -34,7 +34,7 @@ def open_segmenter(
     return CpuSegmenter(path, threads, refine)
 
 
-def _use_gpu(backend: str) -> bool:
+def use_gpu(backend: str) -> bool:
     if backend == "cpu":
         return False
     try:

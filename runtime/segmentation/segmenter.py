@@ -1,6 +1,7 @@
 """What every back end promises."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,19 @@ from ...engines.model_info import ModelInfo
 from ..arrays import Floats, Labels
 from ..preparation import pad_to_multiple
 
+SCENE_STRIDE = 8
+
 
 class Segmentation(NamedTuple):
     mask: Labels  # (H, W)
     confidence: Labels  # 255 x the probability of any target; 0 where the network saw background
     stage_ms: dict[str, float]
+    scene: Floats | None = None  # the probabilities of water, sky and land, (3, H / 8, W / 8) rounded up
+
+
+def has_scene_map(shapes: Sequence[tuple[int, ...]], padded_hw: tuple[int, ...]) -> bool:
+    """Whether a network's second output is one."""
+    return len(shapes) == 2 and shapes[1] == (1, 3, *(side // SCENE_STRIDE for side in padded_hw))
 
 
 class Segmenter(ABC):
@@ -32,7 +41,9 @@ class Segmenter(ABC):
         height, width = image.shape
         self.info.padded_wh(width, height)
         image = np.ascontiguousarray(image)
-        return self._segment(image, pad_to_multiple(image, self.info.size_multiple))
+        found = self._segment(image, pad_to_multiple(image, self.info.size_multiple))
+        rows, columns = (-(-side // SCENE_STRIDE) for side in image.shape)
+        return found if found.scene is None else found._replace(scene=found.scene[:, :rows, :columns])
 
     @abstractmethod
     def _segment(self, image: Floats, padded: Floats) -> Segmentation: ...

@@ -16,7 +16,7 @@ from thermwatch.runtime.refinement.compiler import kernel_source
 
 _HERE = Path(__file__).parent
 _PYCUDA = _HERE.parents[1] / ".build/pycuda"
-_OUT_OF_MEMORY = 2
+_NO_MISTAKE = 0, 2, 900, 901  # success, lack of memory, and work that cannot be captured
 _ORIN_NANO = {
     "present": 1,
     "version": 12060,
@@ -48,7 +48,8 @@ class Driver(ctypes.Structure):
 
     @property
     def launches(self):
-        return self.details("cuLaunchKernel")
+        """The kernels that have run, whether launched alone or in a graph."""
+        return self.details("kernel")
 
     @property
     def allocations(self):
@@ -59,7 +60,7 @@ class Driver(ctypes.Structure):
 
     def forget_calls(self):
         """PyCUDA only warns of a failure while it cleans up, so every call's result is checked here."""
-        refused = [call for call in self.calls if call.result not in (0, _OUT_OF_MEMORY)]
+        refused = [call for call in self.calls if call.result not in _NO_MISTAKE]
         self.library.standin_forget()
         assert not refused
 

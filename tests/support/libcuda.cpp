@@ -18,10 +18,12 @@
 
 namespace standin {
 enum { OK, INVALID_VALUE, OUT_OF_MEMORY, NO_DEVICE = 100, INVALID_IMAGE = 200, INVALID_CONTEXT, INVALID_HANDLE = 400,
-       NOT_FOUND = 500, NOT_READY = 600, ILLEGAL_ADDRESS = 700, CONTEXT_IS_DESTROYED = 709, LAUNCH_FAILED = 719 };
+       NOT_FOUND = 500, NOT_READY = 600, ILLEGAL_ADDRESS = 700, CONTEXT_IS_DESTROYED = 709, LAUNCH_FAILED = 719,
+       CAPTURE_UNSUPPORTED = 900, CAPTURE_INVALIDATED };
 enum Kind { DEVICE, PINNED, MAPPED };
 struct Block { size_t size; Kind kind; bool freed; };
-struct Stream { std::deque<std::function<int()>> queue; };
+typedef std::deque<std::function<int()>> Graph;
+struct Stream { Graph queue; bool capturing, spoiled; };
 struct Event { Stream *stream; double ms; };
 struct Function { void (*kernel)(Job); std::string name; };
 
@@ -71,6 +73,7 @@ static bool live(uintptr_t address, size_t size) {
 }
 // The work runs unlocked, since a host function needs Python's lock.
 static int drain(Stream *stream) {
+    if (std::lock_guard held(lock); streams.count(stream) && stream->capturing) return stream->spoiled = true, CAPTURE_UNSUPPORTED;
     for (std::unique_lock held(lock); streams.count(stream) && !stream->queue.empty(); held.lock()) {
         auto work = stream->queue.front();
         stream->queue.pop_front();
@@ -89,6 +92,7 @@ static int drain_all() {
 static int allocate(void **memory, size_t size, Kind kind) {
     std::lock_guard held(lock);
     if (!size) return INVALID_VALUE;
+    for (Stream *stream : streams) if (stream->capturing) return stream->spoiled = true, CAPTURE_UNSUPPORTED;
     if (standin_allocations() >= machine.most_allocations || posix_memalign(memory, 256, size)) return OUT_OF_MEMORY;
     memset(*memory, 0xA5, size);
     blocks[(uintptr_t)*memory] = {size, kind, false};
@@ -112,6 +116,7 @@ static int run(Function function, Job job, unsigned columns, unsigned rows, unsi
     uintptr_t words[sizeof job / sizeof(uintptr_t)];
     memcpy(words, &job, sizeof words);
     for (uintptr_t word : words) if (Block *block = block_of(word); block && block->freed) return ILLEGAL_ADDRESS;
+    note("kernel", OK, function.name);
     std::lock_guard held(kernel_lock);
     static std::function<void()> current;
     current = [&] { function.kernel(job); }, host::body = [] { current(); };
@@ -172,7 +177,7 @@ int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t size, Stream *stream) {
     DONE(OK, std::to_string(size));
 }
 
-int cuStreamCreate(Stream **stream, unsigned) { IN_CONTEXT; std::lock_guard held(lock); streams.insert(*stream = new Stream); DONE(OK); }
+int cuStreamCreate(Stream **stream, unsigned) { IN_CONTEXT; std::lock_guard held(lock); streams.insert(*stream = new Stream{}); DONE(OK); }
 int cuStreamSynchronize(Stream *stream) { { ON_STREAM; } DONE(drain(stream)); }
 int cuStreamDestroy_v2(Stream *stream) {
     const int failure = drain(stream);
@@ -186,18 +191,41 @@ int cuLaunchHostFunc(Stream *stream, void (*work)(void *), void *data) {
     DONE(OK);
 }
 
+int cuStreamBeginCapture_v2(Stream *stream, int) {
+    const int failure = drain(stream);
+    ON_STREAM;
+    stream->capturing = true, stream->spoiled = false;
+    DONE(failure);
+}
+int cuStreamEndCapture(Stream *stream, Graph **graph) {
+    ON_STREAM;
+    REQUIRE(stream->capturing, INVALID_VALUE);
+    *graph = stream->spoiled ? nullptr : new Graph(stream->queue);
+    stream->queue.clear(), stream->capturing = false;
+    DONE(*graph ? OK : CAPTURE_INVALIDATED);
+}
+int cuGraphInstantiateWithFlags(Graph **executable, Graph *graph, unsigned long long) { IN_CONTEXT; *executable = new Graph(*graph); DONE(OK); }
+int cuGraphLaunch(Graph *executable, Stream *stream) {
+    ON_STREAM;
+    stream->queue.insert(stream->queue.end(), executable->begin(), executable->end());
+    DONE(OK);
+}
+int cuGraphDestroy(Graph *graph) { delete graph; DONE(OK); }
+int cuGraphExecDestroy(Graph *executable) { IN_CONTEXT; delete executable; DONE(OK); }
+
 int cuEventCreate(Event **event, unsigned) { IN_CONTEXT; std::lock_guard held(lock); events.insert(*event = new Event{}); DONE(OK); }
 int cuEventDestroy_v2(Event *event) { IN_CONTEXT; std::lock_guard held(lock); DONE(events.erase(event) ? OK : INVALID_HANDLE); }
-int cuEventRecord(Event *event, Stream *stream) {
+int cuEventRecordWithFlags(Event *event, Stream *stream, unsigned external) {
     ON_STREAM;
-    REQUIRE(events.count(event), INVALID_HANDLE);
+    REQUIRE(events.count(event) && (stream->capturing || !external), INVALID_HANDLE);
     *event = {stream, 0};
+    if (stream->capturing && !external) DONE(OK);  // it only orders the graph, and is never timed
     stream->queue.push_back([=] {
         return event->ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count(), OK;
     });
     DONE(OK);
 }
-int cuEventElapsedTime_v2(float *ms, Event *start, Event *end) {
+int cuEventElapsedTime(float *ms, Event *start, Event *end) {
     IN_CONTEXT;
     REQUIRE(start->ms && end->ms, NOT_READY);
     *ms = end->ms - start->ms;

@@ -49,13 +49,40 @@ def test_a_frame_allocates_nothing_waits_once_and_leaves_the_scores_on_the_gpu(
     driver.integrated = integrated
     with open_segmenter(engine) as segmenter:
         segmenter.segment(IMAGE)
+        first = [call.name for call in driver.calls]
+        first = first[first.index("cuEventRecordWithFlags") : first.index("cuStreamBeginCapture")]
+        fetched = [int(size) for size in driver.details("cuMemcpyDtoHAsync")]
         assert len(driver.details("cuStreamCreate")) == 1
         driver.forget_calls()
         segmenter.segment(IMAGE)
-        calls = [call.name for call in driver.calls if not call.name.startswith(("cuEvent", "cuLaunch"))]
+        steady = [call.name for call in driver.calls if call.name not in ("kernel", "cuEventElapsedTime")]
 
-    assert calls == ["cuMemcpyHtoDAsync"] * uploads + ["cuMemcpyDtoHAsync"] * downloads + ["cuStreamSynchronize"]
-    assert [int(size) for size in driver.details("cuMemcpyDtoHAsync")] == [IMAGE.size, IMAGE.size, 4][:downloads]
+    copies = [name for name in first if not name.startswith(("cuEvent", "cuLaunch", "kernel"))]
+    assert copies == ["cuMemcpyHtoDAsync"] * uploads + ["cuMemcpyDtoHAsync"] * downloads + ["cuStreamSynchronize"]
+    assert fetched == [IMAGE.size, IMAGE.size, 4][:downloads] * 2  # launched, and then captured
+    assert steady == ["cuGraphLaunch", "cuStreamSynchronize"]
+    assert len(driver.launches) == 7
+
+
+def test_an_engine_that_cannot_be_captured_runs_launch_by_launch_and_says_so(driver, engine, monkeypatch, caplog):
+    monkeypatch.setenv("STANDIN_WAITS", "1")
+    image = IMAGE.copy()
+    image[10:20, 10:20] = 1
+    with open_segmenter(engine) as segmenter:
+        masks = [segmenter.segment(one).mask for one in (IMAGE, image, IMAGE)]
+    assert [mask.sum() for mask in masks] == [0, 100, 0]
+    assert caplog.text.count("cannot be replayed as a CUDA graph") == 1
+
+
+def test_cameras_with_one_model_share_its_engine_until_the_last_closes(driver, engine):
+    with open_segmenter(engine) as bow:
+        with open_segmenter(engine) as stern:
+            bow.segment(IMAGE)
+            allocations = driver.allocations
+            stern.segment(IMAGE)
+            assert driver.allocations == allocations
+        assert not bow.segment(IMAGE).mask.any()
+    assert (len(driver.details("cuStreamCreate")), driver.allocations) == (1, 0)
 
 
 def test_the_context_is_retained_once_and_never_left_current(driver):

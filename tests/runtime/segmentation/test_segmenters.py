@@ -4,12 +4,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 from tests.support.models import INFO, make_model, saved, speck_finder
 from thermwatch.common.errors import InputError, ThermwatchError
 from thermwatch.engines import builder
+from thermwatch.engines.cpu import CpuNetwork
 from thermwatch.engines.cuda import GpuUnavailableError, find_gpu
+from thermwatch.engines.graphs import coarsened
 from thermwatch.engines.manifest import Toolchain
+from thermwatch.runtime.preparation import pad_to_multiple
+from thermwatch.runtime.refinement import refine_scores
 from thermwatch.runtime.segmentation import open_segmenter
 
 
@@ -86,3 +91,29 @@ def test_a_model_that_breaks_its_promise_is_refused(backend, tmp_path):
     model = saved(make_model([("Relu", ["image"], "scores")], {}), tmp_path / "model.onnx")
     with open_segmenter(model, backend) as segmenter, pytest.raises(InputError, match=r"promises \(1, 3, 32, 32\)"):
         segmenter.segment(np.ones((32, 32), np.float32))
+
+
+@pytest.mark.parametrize("size_hw", [(64, 96), (61, 75)])
+def test_a_final_doubling_is_left_to_refinement_and_a_scene_map_comes_back(backend, tmp_path, size_hw):
+    nodes = [
+        ("AveragePool", ["image"], "half", {"kernel_shape": [2, 2], "strides": [2, 2]}),
+        ("Conv", ["half", "gains", "offsets"], "coarse"),
+        ("Resize", ["coarse", "", "twice"], "scores", {"mode": "linear"}),
+        ("AveragePool", ["coarse"], "scene", {"kernel_shape": [4, 4], "strides": [4, 4]}),
+    ]
+    weights = {"gains": np.reshape([0, 30, -30], (3, 1, 1, 1)), "offsets": [0, -21, 9], "twice": [1, 1, 2, 2]}
+    graph = make_model(nodes, weights)
+    graph.graph.output.append(helper.make_tensor_value_info("scene", TensorProto.FLOAT, (1, 3, "down", "across")))
+    model = saved(graph, tmp_path / "model.onnx")
+    image = with_corner_targets(*size_hw)[0] + np.random.default_rng(0).normal(0, 0.03, size_hw).astype(np.float32)
+    image[21:44, 11:60] += 0.3
+
+    whole, scene = CpuNetwork(model.read_bytes(), model).outputs(pad_to_multiple(image, 32))
+    expected = refine_scores(image, whole[0, :, : size_hw[0], : size_hw[1]], logits=True)
+    assert coarsened(model.read_bytes())[1]
+    with open_segmenter(model, backend) as segmenter:
+        for _ in range(2):
+            found = segmenter.segment(image)
+            np.testing.assert_array_equal((found.mask, found.confidence), expected)
+            np.testing.assert_allclose(found.scene, scene[0, :, :8, : -(-size_hw[1] // 8)], atol=1e-4)
+        np.testing.assert_allclose(segmenter.latest_scores(), whole[0], atol=1e-4)

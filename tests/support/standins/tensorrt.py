@@ -4,7 +4,8 @@ It shares no code with the product. A graph that holds FP16 is run by ONNX's ref
 in FP16, and any other by ONNX Runtime. It works on the real CUDA driver and on the stand-in one.
 
 It is a top-level module so that the builder's child process finds it too. STANDIN_TENSORRT sets its version, and
-STANDIN_BUILD makes a build end in "kill" or "fail", or fail only on "half scales".
+STANDIN_BUILD makes a build end in "kill" or "fail", or fail only on "half scales". With STANDIN_WAITS, or on
+a real driver, the engine synchronises, and so cannot be captured in a CUDA graph.
 """
 
 import ctypes
@@ -136,7 +137,7 @@ class _Engine:
 
         if not self._addresses.keys() >= {self._input.name, *self._outputs}:
             return False
-        if hasattr(cuda, "standin"):
+        if hasattr(cuda, "standin") and not os.environ.get("STANDIN_WAITS"):
             return not cuda.standin.cuLaunchHostFunc(ctypes.c_void_p(stream_handle), self._on_stream, None)
         cuda.Context.synchronize()
         cuda.memcpy_dtoh(self._image, self._addresses[self._input.name])
