@@ -57,9 +57,10 @@ class CudaGraph:
             self._call("cuGraphDestroy", graph)
 
     def _enqueue(self, flags: int) -> None:
-        for mark, stage in zip(self._marks, [*self._stages, lambda: None], strict=True):
-            self._call("cuEventRecordWithFlags", mark, self._stream, flags)
+        self._call("cuEventRecordWithFlags", self._marks[0], self._stream, flags)
+        for stage, mark in zip(self._stages, self._marks[1:], strict=True):
             stage()
+            self._call("cuEventRecordWithFlags", mark, self._stream, flags)
 
     def _made(self, create: str, destroy: str, *arguments: object) -> ctypes.c_void_p:
         handle = ctypes.c_void_p()

@@ -167,7 +167,7 @@ def _classify(
         left = int32(max(0, (min(near[0], far[0]) << coarse) - coarse))
         right = int32(min(width, (max(near[1], far[1]) << coarse) + coarse))
         labels, sure, best = mask[y, left:right], confidence[y, left:], lines[2]
-        span, plane = _span(scores, layout, y, left, len(labels), lines, enlarged)
+        span, plane = _span(scores, layout, y, int(np.int64(left)), len(labels), lines, enlarged)
         chances, _ = _probabilities(span, plane, logits, len(labels), lines, spare)
         for i in range(len(labels)):
             best[i] = span[i]
