@@ -1,1 +1,1 @@
-"""What every other folder needs: errors for users, and safe writing."""
+"""What every other folder needs: errors for users, safe writing, and knowing our own files."""

@@ -97,13 +97,22 @@ def open_labelled(folder: Path, classes: Sequence[str] | None = None) -> Labelle
 
 def write_sample(folder: Path, name: str, sample: Sample, classes: Sequence[str]) -> None:
     """Add one frame to a folder of images and masks."""
-    for kind, png in (
-        ("images", cv2.imencode(".png", sample.counts)[1].tobytes()),
-        ("masks", encode_mask(sample.labels)),
-    ):
-        (folder / kind).mkdir(parents=True, exist_ok=True)
-        (folder / kind / f"{name}.png").write_bytes(png)
-    (folder / CLASS_LIST).write_text("\n".join(classes) + "\n", encoding="utf-8")
+    for path, png in zip(sample_paths(folder, name), encode_sample(sample), strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(png)
+    (folder / CLASS_LIST).write_bytes(class_list_text(classes))
+
+
+def sample_paths(folder: Path, name: str) -> tuple[Path, Path]:
+    return folder / "images" / f"{name}.png", folder / "masks" / f"{name}.png"
+
+
+def encode_sample(sample: Sample) -> tuple[bytes, bytes]:
+    return cv2.imencode(".png", sample.counts)[1].tobytes(), encode_mask(sample.labels)
+
+
+def class_list_text(classes: Sequence[str]) -> bytes:
+    return "".join(f"{name}\n" for name in classes).encode()
 
 
 def _pair(folder: Path) -> dict[Path, Path]:

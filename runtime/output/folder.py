@@ -1,7 +1,6 @@
 """One camera's routine output in one folder: frames.jsonl, masks, the overlay, the recording and the summary."""
 
 import errno
-import re
 from contextlib import ExitStack
 from math import inf
 from pathlib import Path
@@ -9,8 +8,8 @@ from pathlib import Path
 import cv2
 import msgspec
 
-from ...common.errors import InputError
 from ...common.files import write_atomically
+from ...common.ownership import OwnFiles
 from ..arrays import Array
 from ..capture import Recorder, Source
 from ..result import Result
@@ -18,26 +17,12 @@ from ..settings import Settings
 from .masks import encode_mask
 from .overlay import draw_overlay, encode_jpeg
 from .records import Summary, frame_record
+from .run_files import FRAMES_NAME, MASKS, OVERLAYS, SUMMARY_NAME, VIDEO, clear_earlier_run
 
-FRAMES_NAME, SUMMARY_NAME = "frames.jsonl", "summary.json"
-_MASKS, _OVERLAYS, _VIDEO = "masks", "overlays", "overlay.mp4"
+__all__ = ["FRAMES_NAME", "SUMMARY_NAME", "FolderWriter"]
+
 _LIVE_VIDEO = "overlay.mkv"  # unlike MP4, it plays up to where the power failed
 _LIVE_VIDEO_FPS = 5.0
-_OUR_PICTURE = re.compile(r"\d{6,}(\.png|-.*\.jpg)")
-
-
-def clear_earlier_run(folder: Path, source: str, settings: Settings) -> None:
-    """Make way for a file run, without touching what is not an earlier run's output."""
-    if any(Path(source).expanduser().resolve() == (folder / name).resolve() for name in (_MASKS, _OVERLAYS, _VIDEO)):
-        raise InputError(f"This run would overwrite its own source, {source}. Give another --out.")
-    if not (folder / FRAMES_NAME).exists():
-        if settings.masks and any((folder / _MASKS).glob("*")):
-            raise InputError(f"{folder / _MASKS} holds files that no run wrote. Give another --out.")
-        return
-    pictures = [*(folder / _MASKS).glob("*.png"), *(folder / _OVERLAYS).glob("*.jpg")]
-    stale = [path for path in pictures if _OUR_PICTURE.fullmatch(path.name)]
-    for path in (*stale, folder / _VIDEO, folder / SUMMARY_NAME):
-        path.unlink(missing_ok=True)
 
 
 class FolderWriter:
@@ -47,8 +32,13 @@ class FolderWriter:
         self._video: cv2.VideoWriter | None = None
         self._video_wh = (0, 0)
         self._video_due_s = -inf
-        (folder / _MASKS if settings.masks else folder).mkdir(parents=True, exist_ok=True)
+        # A live run's folder is new and is never written again, so its files need no list.
+        self._own = None if source.mode.durable else OwnFiles("run", folder)
+        (folder / MASKS if settings.masks else folder).mkdir(parents=True, exist_ok=True)
         with ExitStack() as opened:
+            if self._own:
+                clear_earlier_run(folder, self._own)
+                opened.enter_context(self._own.writing(folder / FRAMES_NAME))
             self._lines = opened.enter_context((folder / FRAMES_NAME).open("wb"))
             self._recorder: Recorder | None = None
             if settings.record:
@@ -66,27 +56,36 @@ class FolderWriter:
         if self._recorder:
             self._recorder.write(frame, msgspec.to_builtins(result.view.position))
         if self._settings.masks:
-            (self.folder / _MASKS / f"{frame.index:06d}.png").write_bytes(encode_mask(result.mask))
+            self._add_picture(self.folder / MASKS / f"{frame.index:06d}.png", encode_mask(result.mask))
         if self._settings.no_overlay:
             return
         if frame.still:
-            (self.folder / _OVERLAYS).mkdir(exist_ok=True)
+            (self.folder / OVERLAYS).mkdir(exist_ok=True)
             name = f"{frame.index:06d}-{Path(frame.file or '').stem[:50]}.jpg"
-            (self.folder / _OVERLAYS / name).write_bytes(encode_jpeg(draw_overlay(result)))
+            self._add_picture(self.folder / OVERLAYS / name, encode_jpeg(draw_overlay(result)))
         elif not self._source.mode.durable or frame.time_s >= self._video_due_s:
             self._video_due_s = max(self._video_due_s + 1 / _LIVE_VIDEO_FPS, frame.time_s)
             self._add_to_video(draw_overlay(result, min_width=320))
 
     def close(self, summary: Summary) -> None:
         self._opened.close()
-        write_atomically(self.folder / SUMMARY_NAME, msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
+        write = self._own.write if self._own else write_atomically
+        write(self.folder / SUMMARY_NAME, msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
+
+    def _add_picture(self, path: Path, content: bytes) -> None:
+        if self._own:
+            self._own.write(path, content, sync=False)
+        else:
+            path.write_bytes(content)
 
     def _add_to_video(self, picture: Array) -> None:
         size_wh = picture.shape[1], picture.shape[0]
         if self._video is None:
             live = self._source.mode.durable
             fps = _LIVE_VIDEO_FPS if live else min(max(round(self._source.fps or 10, 2), 1), 240)
-            path = (self.folder / (_LIVE_VIDEO if live else _VIDEO)).absolute()
+            path = (self.folder / (_LIVE_VIDEO if live else VIDEO)).absolute()
+            if self._own:
+                self._opened.enter_context(self._own.writing(path))
             self._video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, size_wh)
             self._video_wh = size_wh
             self._opened.callback(self._video.release)

@@ -8,8 +8,9 @@ from ..capture import Source
 from ..result import Result
 from ..settings import Settings
 from ..threads import Worker
-from .folder import FolderWriter, clear_earlier_run
+from .folder import FolderWriter
 from .records import Summary, Tally
+from .run_files import claim_out
 from .storage import Storage
 
 _FOLDER_S = 900.0
@@ -34,7 +35,7 @@ class FrameWriter:
         self._writer: FolderWriter | None = None
         self._opened_s = self._retry_at_s = -inf
         if not source.mode.durable:
-            clear_earlier_run(storage.root / name, settings.each_camera[name].source or "", settings)
+            claim_out(storage.root, settings, {name: source})
             self._writer = FolderWriter(storage.root / name, settings, source)
         self._worker = Worker("write", source.mode.write_backlog)
 

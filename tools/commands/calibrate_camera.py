@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ...common.ownership import OwnFiles
 from ..capture_options import camera_options, impatiently, open_named
 
 
@@ -21,14 +22,14 @@ def command(flat: str, second_flat: str | None, out: Path, **settings: Any) -> N
     """
     from ...runtime.capture.radiometry.flat_field import make_correction, measure_flat
 
-    flats = []
+    own, flats = OwnFiles("calibrate-camera", out.parent), []
+    own.claim(out)
     for name in filter(None, (flat, second_flat)):
-        if out.resolve() == Path(name).resolve():
-            raise click.UsageError(f"--out would overwrite {name}. Give the correction a name of its own.")
         with open_named(name, **settings) as source:
             flats.append(measure_flat(source.name, impatiently(source)))
     correction = make_correction(*flats)
-    correction.save(out)
+    with own.writing(out):
+        correction.save(out)
     first = flats[0]
     click.echo(
         f"{'Two' if second_flat else 'One'}-point correction from {sum(each.frames for each in flats)} frames: "

@@ -17,17 +17,20 @@ def command(model: str, folder: Path, as_json: bool, sheet: Path | None) -> None
     import cv2
     from tqdm import tqdm
 
-    from ...common.files import write_atomically
+    from ...common.ownership import OwnFiles
     from ...datasets.evaluation import Evaluation
     from ...datasets.labelled import open_labelled
     from ...runtime.segmentation import open_segmenter
 
+    if sheet:
+        own = OwnFiles("evaluate", sheet.parent, "--sheet")
+        own.claim(sheet)
     with open_segmenter(None if model == "default" else Path(model)) as segmenter:
         entries = tqdm(open_labelled(folder, segmenter.info.classes).entries, unit="frame", leave=False, disable=None)
         evaluation = Evaluation(segmenter, ((entry.name, entry.load()) for entry in entries))
     report = evaluation.report()
     if sheet:
-        write_atomically(sheet, cv2.imencode(".png", evaluation.sheet())[1].tobytes())
+        own.write(sheet, cv2.imencode(".png", evaluation.sheet())[1].tobytes())
     if as_json:
         click.echo(json.dumps(report))
         return

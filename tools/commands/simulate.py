@@ -20,15 +20,25 @@ def command(out: Path, count: int, size: tuple[int, int], seed: int, video: bool
 
     from tqdm import tqdm
 
-    from ...datasets.labelled import write_sample
+    from ...common.ownership import OwnFiles
+    from ...datasets.labelled import CLASS_LIST, class_list_text, encode_sample, sample_paths
     from ...datasets.sample import Sample
     from ...datasets.simulator import CLASSES, simulate_scene
 
+    numbers, own = range(seed, seed + count), OwnFiles("simulate", out)
+
+    def paths(number: int) -> tuple[Path, Path]:
+        return sample_paths(out, f"scene-{number:06}")
+
+    own.claim(out / CLASS_LIST, *(path for number in numbers for path in paths(number)))
+    own.write(out / CLASS_LIST, class_list_text(CLASSES))
+
     def write(number: int) -> None:
         scene = simulate_scene(number, size, video=video)
-        write_sample(out, f"scene-{number:06}", Sample(scene.frame.counts, scene.labels), CLASSES)
+        for path, png in zip(paths(number), encode_sample(Sample(scene.frame.counts, scene.labels)), strict=True):
+            own.write(path, png, sync=False)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # rendering and encoding release the GIL
-        for _ in tqdm(pool.map(write, range(seed, seed + count)), total=count, unit="scene", leave=False, disable=None):
+        for _ in tqdm(pool.map(write, numbers), total=count, unit="scene", leave=False, disable=None):
             pass
     click.echo(f"Wrote {count} simulated scenes to {out}.")
