@@ -14,6 +14,7 @@ from .ranges import LEVELS
 _SMALLEST_SCALE = 2.0**-20  # FP16 still holds it
 _NEGLIGIBLE_SHARE = 0.001  # of the multiply-adds: the change of format would cost more than INT8 saves
 _SMALL_SHARE = 0.05
+_ACTIVATIONS = ("Relu", "Clip")
 
 
 def convolutions(model: ModelProto) -> list[NodeProto]:
@@ -50,11 +51,22 @@ def worth_quantising(model: ModelProto, work: dict[str, int]) -> set[str]:
     """The first layer sees faint contrast and the last gives the scores, so they stay in FP16 if that costs little."""
     layers, total = quantisable(model), sum(work.values())
     ends = [node.name for node in layers[:1] + layers[-1:]]
-    return {
+    large = {
         node.name
         for node in layers
         if work[node.name] >= total * (_SMALL_SHARE if node.name in ends else _NEGLIGIBLE_SHARE)
     }
+    # A small layer between two INT8 ones would break their run with two changes of format.
+    read_by = readers(model.graph)
+    after = {node.name: _next_layers(node, read_by) for node in layers}
+    fed = set().union(*(after[name] for name in large))
+    return large | {name for name in fed.intersection(after).difference(ends) if after[name] and after[name] <= large}
+
+
+def _next_layers(node: NodeProto, read_by: dict[str, list[NodeProto]]) -> set[str]:
+    """What reads a node's result, past any activation."""
+    after = read_by[node.output[0]]
+    return {last.name for one in after for last in (read_by[one.output[0]] if one.op_type in _ACTIVATIONS else [one])}
 
 
 def skips(model: ModelProto, layers: Collection[str]) -> dict[str, int]:
@@ -65,7 +77,7 @@ def skips(model: ModelProto, layers: Collection[str]) -> dict[str, int]:
     for node in model.graph.node:
         if node.op_type == "Add" and flowing.issuperset(node.input) and fusable.intersection(node.input):
             after = read_by[node.output[0]]
-            if len(after) == 1 and after[0].op_type in ("Relu", "Clip"):
+            if len(after) == 1 and after[0].op_type in _ACTIVATIONS:
                 after = read_by[after[0].output[0]]
             # With a floating-point output the fused kernel wants a floating-point skip.
             if after and all(reader.name in layers or reader.op_type == "Add" for reader in after):

@@ -37,10 +37,22 @@ def _is_anchored(before: Labels, proposal: Labels, y: int, x: int) -> bool:
 
 
 @compiled
+def copy_boxes(mask: Labels, boxes: Array, before: Labels, proposal: Labels) -> None:
+    for top, bottom, left, right in boxes:
+        for y in range(top, bottom):
+            labels, old, new = mask[y, left:right], before[y, left:right], proposal[y, left:right]
+            for i in range(len(labels)):
+                old[i] = new[i] = labels[i]
+
+
+@compiled
 def settle(before: Labels, proposal: Labels, boxes: Array, mask: Labels) -> None:
+    """It leaves `before` and `proposal` all background, for the next frame."""
     for top, bottom, left, right in boxes:
         for y in range(top, bottom):
             old, new = before[y, left:right], proposal[y, left:right]
             for i in range(len(old)):
                 if old[i] != new[i] and _is_anchored(before, proposal, y, left + i):
                     mask[y, left + i] = new[i]
+    for top, bottom, left, right in boxes:
+        before[top:bottom, left:right] = proposal[top:bottom, left:right] = 0

@@ -7,7 +7,7 @@ from numpy import float32, int32, uint64
 
 from ..arrays import Array
 from .grid import UPDATES, Grid, Weights
-from .jit import compiled, with_slack
+from .jit import compiled
 from .simd import LANES, as_floats, load, spread, store, where
 
 X, Y, LEVEL, GRADIENT, U, V, COUNT = range(7)  # a centre's sums, and in the same order its means
@@ -19,10 +19,9 @@ _MASKS = np.array([0, 0, 2047, 127, 127, 127, 0, 0], int32)
 _UNITS = np.eye(LANES, dtype=int32)
 
 
-def cluster(features: Array, grid: Grid, active: Array) -> tuple[Array, Array]:
-    """Each pixel's centre, as its cell's number, and the centres (cells, 8). Both are set for active cells only."""
+def cluster(features: Array, labels: Array, grid: Grid, active: Array) -> Array:
+    """Write each pixel's centre, as its cell's number, and give the centres (cells, 8), for active cells only."""
     edges, cells = grid.edges(), np.flatnonzero(active)
-    labels = with_slack(features.shape, int32)
     sums, centres = np.empty((active.size, LANES), int32), np.empty((active.size, LANES), float32)
     scratch = np.empty(9, int32), *np.empty((2, 9, LANES), float32), np.empty(9 * (edges[0][1] + LANES), float32)
     _seed(features, edges, cells, sums)
@@ -30,7 +29,7 @@ def cluster(features: Array, grid: Grid, active: Array) -> tuple[Array, Array]:
         _average(cells, sums, centres)
         rows = ((update + 1) % 3, 3) if update < UPDATES else (0, 1)
         _assign(features, edges, active, cells, *rows, grid.weights, centres, scratch, sums, labels)
-    return labels, centres
+    return centres
 
 
 @compiled

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...common.errors import InputError, ThermwatchError
 from ..arrays import Array, Floats, Labels
-from .anchoring import settle
+from .anchoring import copy_boxes, settle
 from .clustering import cluster
 from .connectivity import connect
 from .features import ScoresOutOfRangeError, classify, describe
 from .grid import Grid
-from .jit import with_slack
+from .jit import scratch, with_slack
 from .settings import FOR_REFINEMENT, FOR_SUPERPIXELS, EssgSettings, checked_settings
 from .vote import vote
 
@@ -30,7 +30,8 @@ def superpixels(image: Floats, probabilities: Floats, count: int = 1600, **param
     with _explaining(probabilities):
         whole = np.array([[0, grid.height, 0, grid.width]])
         features = describe(image, probabilities, False, grid, whole, np.empty((0, 0, 0), np.uint8))
-    labels, centres = cluster(features, grid, np.ones((grid.rows, grid.columns), np.uint8))
+    labels = with_slack(image.shape, np.int32)
+    centres = cluster(features, labels, grid, np.ones((grid.rows, grid.columns), np.uint8))
     connect(labels, centres, grid)
     return labels
 
@@ -63,11 +64,16 @@ def refine_scores(
         return mask, confidence
     active = np.asarray(cv2.dilate(flags, np.ones((3, 3), np.uint8)), np.uint8)
     boxes = _boxes(active, grid)
-    probabilities = with_slack((len(scores), *image.shape), np.uint8)
+    probabilities = scratch("probabilities", (len(scores), *image.shape), np.uint8)
     features = describe(image, scores, logits, grid, boxes, probabilities, coarse)
-    labels, centres = cluster(features, grid, active)
-    proposal = vote(mask, probabilities, features, labels, centres, grid, active, boxes)
-    settle(mask.copy(), proposal, boxes, mask)
+    labels = scratch("labels", image.shape, np.int32)
+    centres = cluster(features, labels, grid, active)
+    before, proposal = (scratch(name, image.shape, np.uint8) for name in ("before", "proposal"))
+    copy_boxes(mask, boxes, before, proposal)
+    try:
+        vote(proposal, probabilities, features, labels, centres, grid, active, boxes)
+    finally:
+        settle(before, proposal, boxes, mask)
     return mask, confidence
 
 

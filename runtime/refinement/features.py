@@ -5,7 +5,7 @@ from numpy import float32, int32, uint8
 
 from ..arrays import Array, Floats, Labels
 from .grid import Grid
-from .jit import compiled, flattened, with_slack
+from .jit import compiled, flattened, scratch
 
 _LOGIT_RANGE = (float32(-3.4e38), float32(3.4e38))
 _PROBABILITY_RANGE = (float32(-0.01), float32(1.01))
@@ -20,7 +20,7 @@ def classify(scores: Floats, logits: bool, grid: Grid, coarse: bool) -> tuple[La
     """The network's own mask, its confidence (see `refine_scores`), and a flag for each cell with a target."""
     mask, confidence = (np.zeros((grid.height, grid.width), uint8) for _ in range(2))
     flags, extents = np.zeros((grid.rows, grid.columns), uint8), np.empty((scores.shape[1], 2), int32)
-    _classify(*_layout(scores, coarse), logits, *_scratch(grid), extents, mask, confidence, flags)
+    _classify(*_layout(scores, coarse), logits, *_lines(grid), extents, mask, confidence, flags)
     return mask, confidence, flags
 
 
@@ -31,10 +31,10 @@ def describe(
 
     From the low end a feature holds 11 bits of intensity, 7 of gradient, and 7 for each semantic coordinate.
     """
-    features = with_slack((grid.height, grid.width), int32)
+    features = scratch("features", (grid.height, grid.width), int32)
     pixels, (pitch,) = flattened(image)
     points = grid.class_points()
-    _describe(pixels, pitch, *_layout(scores, coarse), logits, points, boxes, *_scratch(grid), probabilities, features)
+    _describe(pixels, pitch, *_layout(scores, coarse), logits, points, boxes, *_lines(grid), probabilities, features)
     return features
 
 
@@ -44,7 +44,7 @@ def _layout(scores: Floats, coarse: bool) -> tuple[Array, tuple[int, ...]]:
     return memory, (*strides, *scores.shape[1:], int(coarse))
 
 
-def _scratch(grid: Grid) -> tuple[Array, Array, Array]:
+def _lines(grid: Grid) -> tuple[Array, Array, Array]:
     width = grid.width + 4
     return (
         np.empty((3, width), float32),

@@ -4,6 +4,8 @@ There is no fastmath: float32 operations stay in the order written, which is the
 """
 
 import math
+import threading
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,6 +13,8 @@ from numpy.typing import DTypeLike
 from ..arrays import Array
 from ..jit import Function, jit
 from .simd import LANES
+
+_threads = threading.local()
 
 
 def compiled(function: Function) -> Function:
@@ -30,6 +34,14 @@ def flattened(array: Array) -> tuple[Array, tuple[int, ...]]:
     return np.lib.stride_tricks.as_strided(array, (length,), (4,), writeable=False), tuple(strides[:-1])
 
 
-def with_slack(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An empty array past whose end two vectors may reach."""
-    return np.empty(math.prod(shape) + 2 * LANES, dtype)[: -2 * LANES].reshape(shape)
+def with_slack(shape: tuple[int, ...], dtype: DTypeLike, make: Callable[..., Array] = np.empty) -> Array:
+    """An array past whose end two vectors may reach."""
+    return make(math.prod(shape) + 2 * LANES, dtype)[: -2 * LANES].reshape(shape)
+
+
+def scratch(name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """This thread's own array with slack, zero at first and then as it was left. New pages cost more than the work."""
+    arrays = vars(_threads)
+    if name not in arrays or arrays[name].shape != shape:
+        arrays[name] = with_slack(shape, dtype, np.zeros)
+    return np.asarray(arrays[name])

@@ -34,9 +34,9 @@ def vote(
     grid: Grid,
     active: Array,
     boxes: Array,
-) -> Labels:
-    """The mask that the superpixels propose."""
-    cells, proposal = np.flatnonzero(active), mask.copy()
+) -> None:
+    """Change the network's mask into the one that the superpixels propose."""
+    cells = np.flatnonzero(active)
     shares, verdicts = np.zeros((active.size, grid.classes + 1), int32), np.empty(active.size, int32)
     _tally(probabilities, labels, boxes, cells, grid.weights.ambiguity, shares, verdicts)
     scratch = (
@@ -57,9 +57,8 @@ def vote(
         cells,
         grid.weights,
         scratch,
-        proposal,
+        mask,
     )
-    return proposal
 
 
 @compiled

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...datasets.sample import IGNORE
 from ...runtime.arrays import Array, Mask
-from ...runtime.refinement import refine, superpixels
+from ...runtime.refinement import refine, refine_scores, superpixels
 from ._scenes import Case, Cases, best_ms
 
 _COUNT = 1600
@@ -112,19 +112,21 @@ def _speed(scenes: Sequence[Case], peers: dict[str, Method]) -> None:
 
 def _growth(case: Case) -> None:
     """Each size works through about as many pixels, so that the smallest does not have the cache to itself."""
-    print(f"\n{'The scene tiled, ns a pixel':32}{'ESSG':>8}{'refine':>9}")
+    print(f"\n{'The scene tiled, ns a pixel':32}{'ESSG':>8}{'refine, as run calls it':>25}")
+    logits = np.log(case.probabilities[:, ::2, ::2] + 1e-9)
     for tiles in (1, 2, 3):
-        copies = [[np.tile(array, (tiles, tiles)) for array in case[:2]] for _ in range(9 // tiles**2)]
-        height, width = copies[0][0].shape
-        essg_ms, refine_ms = (
-            best_ms(partial(_on_each, method, copies), 7)
-            for method in (partial(superpixels, count=_COUNT * tiles**2), refine)
-        )
-        per_pixel = 1e6 / (len(copies) * height * width)
-        print(f"{f'{width}x{height}':32}{essg_ms * per_pixel:8.1f}{refine_ms * per_pixel:9.1f}")
+        height, width = np.multiply(case.image.shape, tiles)
+        costs = []
+        for method, scores in (
+            (partial(superpixels, count=_COUNT * tiles**2), case.probabilities),
+            (partial(refine_scores, logits=True, coarse=True), logits),
+        ):
+            copies = [[np.tile(array, (tiles, tiles)) for array in (case.image, scores)] for _ in range(9 // tiles**2)]
+            costs.append(1e6 * best_ms(partial(_on_each, method, copies), 7) / (len(copies) * height * width))
+        print(f"{f'{width}x{height}':32}{costs[0]:8.1f}{costs[1]:25.2f}")
 
 
-def _on_each(method: Method, inputs: Sequence[Sequence[Array]]) -> None:
+def _on_each(method: Callable[..., object], inputs: Sequence[Sequence[Array]]) -> None:
     for arrays in inputs:
         method(*arrays)
 
