@@ -1,4 +1,4 @@
-"""alerts.jsonl, which only ever grows."""
+"""Files of JSON lines that only ever grow, and the lines of alerts.jsonl."""
 
 import contextlib
 import fcntl
@@ -6,11 +6,13 @@ import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from io import FileIO
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
+from msgspec import structs
 
 from ...common.errors import InputError
 from ...common.files import sync_folder, write_atomically
@@ -21,11 +23,33 @@ log = logging.getLogger(__name__)
 JOURNAL_NAME = "alerts.jsonl"
 _BOOKMARK_NAME, _BOOKMARK_EVERY_BYTES = "bookmark.json", 1_000_000
 _MAX_WAITING = 20_000
-_LONGEST_LINE = 65_536
+_LONGEST_LINE = 1 << 20
+_RECALLED_BYTES = 65_536  # before the bookmark
+
+Line = TypeVar("Line")
 
 
 class Entry(Alert, frozen=True, kw_only=True):
+    """A change of an alert, with what the earlier changes add to it."""
+
     evidence: str | None = None  # its folder, from the journal's own
+    first_time_s: float | None = None  # when it was first raised; None in the first release's lines
+    first_utc: datetime | None = None
+    acknowledged_before: bool = False  # and raised again since
+
+
+def entry_of(alert: Alert, earlier: Entry | None) -> Entry:
+    """`earlier` is the alert's previous change, if it had one."""
+    entry = Entry(**structs.asdict(alert))
+    past = earlier if earlier and earlier.kind == alert.kind else entry
+    first = (past.time_s, past.utc) if past.first_time_s is None else (past.first_time_s, past.first_utc)
+    return structs.replace(
+        entry,
+        evidence=past.evidence,
+        first_time_s=first[0],
+        first_utc=first[1],
+        acknowledged_before=past.acknowledged_before or (past.acknowledged and not alert.acknowledged),
+    )
 
 
 class _Bookmark(msgspec.Struct):
@@ -37,9 +61,13 @@ class _Bookmark(msgspec.Struct):
 
 
 def read_journal(folder: Path, offset: int = 0) -> Iterator[Entry]:
+    return read_lines(folder / JOURNAL_NAME, Entry, offset)
+
+
+def read_lines(path: Path, kind: type[Line], offset: int = 0) -> Iterator[Line]:
     """Skips what a power cut has torn."""
-    decoder, unreadable = msgspec.json.Decoder(Entry), 0
-    with (folder / JOURNAL_NAME).open("rb") as file:
+    decoder, unreadable = msgspec.json.Decoder(kind), 0
+    with path.open("rb") as file:
         if offset:
             file.seek(offset)
             file.readline(_LONGEST_LINE)
@@ -56,8 +84,8 @@ def read_journal(folder: Path, offset: int = 0) -> Iterator[Entry]:
 class Journal:
     """Any thread may `add`, which never touches the disk; one thread calls the rest."""
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / JOURNAL_NAME
+    def __init__(self, folder: Path, name: str = JOURNAL_NAME) -> None:
+        self._path = folder / name
         self._waiting: deque[bytes] = deque(maxlen=_MAX_WAITING)
         self._unwritten = b""
         self._bookmarked = 0
@@ -96,7 +124,7 @@ class Journal:
                 self._bookmarked, listed = bookmark.offset, bookmark.listed
             else:  # the journal has been archived and begun anew
                 (folder / _BOOKMARK_NAME).unlink()
-        return listed, read_journal(folder, max(0, self._bookmarked - _LONGEST_LINE))
+        return listed, read_journal(folder, max(0, self._bookmarked - _RECALLED_BYTES))
 
     def bookmark(self, listed: Callable[[], list[Entry]]) -> None:
         size = os.fstat(self.open().fileno()).st_size
@@ -104,7 +132,7 @@ class Journal:
             write_atomically(self._path.with_name(_BOOKMARK_NAME), msgspec.json.encode(_Bookmark(1, size, listed())))
             self._bookmarked = size
 
-    def add(self, entries: Iterable[Entry]) -> None:
+    def add(self, entries: Iterable[msgspec.Struct]) -> None:
         self._waiting.extend([msgspec.json.encode(entry) + b"\n" for entry in entries])
 
     def sync(self) -> None:

@@ -43,6 +43,7 @@ class Storage:
         self._cap_bytes = cap_bytes
         self._open_bytes: dict[str, int] = {}
         self._closed_bytes: dict[str, int] = {}
+        self._grown: set[str] = set()
         self._last_number = 0
         self._numbering = threading.Lock()
         self._told_of_dropping = False
@@ -66,6 +67,10 @@ class Storage:
     def close_folder(self, folder: Path) -> None:
         del self._open_bytes[folder.name]
 
+    def grew(self, evidence: str) -> None:
+        """Have the next sweep measure this folder again."""
+        self._grown.add(evidence)
+
     def failed(self, error: Exception) -> None:
         self.fault.note(getattr(error, "strerror", None) or str(error))
 
@@ -88,6 +93,8 @@ class Storage:
         routine = [name for name in routine if name not in writing]
         evidence = [f"{EVIDENCE}/{name}" for name in kept]
         evidence.sort(key=lambda name: not name.endswith(_ROUTINE))
+        while self._grown:
+            self._closed_bytes.pop(self._grown.pop(), None)
         sizes = {name: self._closed_bytes.get(name) or _size(self.root / name) for name in routine + evidence}
         self._closed_bytes = sizes
 

@@ -2,26 +2,28 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import cast
 
 from msgspec import structs
 
 from ...common.errors import InputError
-from ..alerts import KINDS, Alert, AlertList
+from ..alerts import KINDS, Alert, AlertList, Priority
 from ..alerts.manager import Changes
 from ..mode import Mode
+from ..output.clips import Clips
 from ..output.evidence import save_evidence
-from ..output.journal import Entry, Journal
+from ..output.journal import Entry, Journal, entry_of
+from ..output.logbook import Logbook, Stretch
 from ..output.storage import Storage
 from ..result import Result
 from ..targets import Observation
 from ..threads import Job, Worker
 
 JOURNAL_WAIT_S = 0.5  # the longest that a failing disk can delay an alert
-_RECENT_ENTRIES = 50
+_REMEMBERED_ALERTS = 500  # besides those that are listed
 _DISK_HUNG_S = 10.0
 
 
@@ -31,10 +33,12 @@ class Dispatcher:
     def __init__(
         self, changes: Changes, storage: Storage | None, mode: Mode, listeners: list[Callable[[list[Alert]], object]]
     ) -> None:
-        self.recent: deque[Entry] = deque(maxlen=_RECENT_ENTRIES)
         self._changes, self._storage, self._mode, self._listeners = changes, storage, mode, listeners
         self._journal = Journal(storage.root) if storage else None
+        self._logbook = Logbook(storage.root) if storage and mode.durable else None
+        self._clips = Clips(storage, mode) if storage else None
         self._list = AlertList()  # as journalled, with each alert's evidence
+        self._latest: dict[int, Entry] = {}  # each alert's last change, oldest first
         self._in_order = threading.Lock()
         self._journaller, self._sender = Worker("journal"), Worker("send")
         self._archivist = Worker("evidence", mode.evidence_backlog)
@@ -52,10 +56,9 @@ class Dispatcher:
             self._journal.open()
             self._storage.resume()
             if self._mode.durable:
-                listed, lines = self._journal.recall()
-                yield from listed
-                for entry in lines:
-                    self.recent.append(entry)
+                for entry in chain(*self._journal.recall()):
+                    if not entry.replayed:
+                        self._remember(entry if entry.first_utc else self._with_past(entry, entry.evidence))
                     yield entry
         except OSError as error:
             if not self._mode.persists:
@@ -71,10 +74,26 @@ class Dispatcher:
         def left_s() -> float | None:
             return None if end_s is None else max(0.0, end_s - time.monotonic())
 
+        if self._clips:
+            self._clips.end_all()
+        if self._logbook:
+            self._journaller.submit(self._on_disk(self._logbook.close))
         self._sender.close(left_s())
         close_links()
         self._journaller.close(left_s(), self._journal.close if self._journal else lambda: None)
         self._archivist.close(left_s())
+        if self._clips:
+            self._clips.close(left_s())
+
+    def deliver(self, result: Result) -> None:
+        """A camera calls this after each frame. The alerts go first."""
+        self.flush()
+        if self._clips:
+            self._clips.see(result)
+
+    def log(self, moment: Stretch) -> None:
+        if self._logbook:
+            self._logbook.note(moment)
 
     def flush(self) -> None:
         """Pass on whatever has changed. Whoever changed it calls this."""
@@ -85,14 +104,19 @@ class Dispatcher:
     def listed(self) -> list[Entry]:
         return cast(list[Entry], self._list.by_urgency())
 
+    def recent(self) -> list[Entry]:
+        """The last change of each of the latest alerts, newest first."""
+        return list(self._latest.copy().values())[::-1]
+
     def health(self) -> list[Observation]:
         """Called twice a second. It also retries what the disk refused, and keeps a live run within its cap."""
         if not (self._storage and self._journal):
             return []
         if not self._journaller.waiting:
             self._journaller.submit(self._on_disk(self._journal.sync))
-            if self._mode.durable:
+            if self._logbook:
                 self._journaller.submit(self._on_disk(partial(self._journal.bookmark, self.listed)))
+                self._journaller.submit(self._on_disk(self._logbook.sync))
         if self._mode.durable and self._archivist.waiting < 4:
             self._archivist.submit(self._on_disk(self._storage.sweep_if_due), wait=False)
         if self._journaller.busy_s > _DISK_HUNG_S:
@@ -104,11 +128,10 @@ class Dispatcher:
         seen = [alert for alert in alerts if alert.state == "raised" and _is_visible(alert)]
         kept = dict.fromkeys((one.id for one in seen), self._keep_evidence(seen, result)) if seen and result else {}
         entries = []
-        for alert in alerts:  # one restored from the journal has its evidence already
-            evidence = kept.get(alert.id, getattr(self._list.by_id.get(alert.id, alert), "evidence", None))
-            entries.append(structs.replace(Entry(**structs.asdict(alert)), evidence=evidence))
+        for alert in alerts:
+            entries.append(self._with_past(alert, kept.get(alert.id)))
             self._list.apply(entries[-1])
-        self.recent.extend(entries)
+            self._remember(entries[-1])
         journalled = None
         if self._journal:
             self._journal.add(entries)
@@ -116,6 +139,16 @@ class Dispatcher:
             if self._journaller.busy_s < _DISK_HUNG_S:
                 journalled = self._journaller.submit(self._on_disk(self._journal.sync))
         self._sender.submit(partial(self._send_after, alerts, journalled, time.monotonic() + JOURNAL_WAIT_S))
+
+    def _with_past(self, alert: Alert, evidence: str | None) -> Entry:
+        entry = entry_of(alert, cast(Entry | None, self._latest.get(alert.id) or self._list.by_id.get(alert.id)))
+        return structs.replace(entry, evidence=evidence or entry.evidence, replayed=not self._mode.durable)
+
+    def _remember(self, entry: Entry) -> None:
+        self._latest.pop(entry.id, None)
+        self._latest[entry.id] = entry
+        if len(self._latest) > _REMEMBERED_ALERTS:
+            del self._latest[next(iter(self._latest))]
 
     def _send_after(self, alerts: list[Alert], journalled: threading.Event | None, latest_s: float) -> None:
         if journalled:
@@ -132,7 +165,9 @@ class Dispatcher:
         if self._mode.waits or not (KINDS[kind].routine and (self._storage.full or self._archivist.waiting > 8)):
             name = self._storage.evidence_name(kind)
             save = partial(save_evidence, self._storage.root / name, result, durable=self._mode.durable)
-            if self._archivist.submit(self._on_disk(save), wait=self._mode.waits):
+            if saved := self._archivist.submit(self._on_disk(save), wait=self._mode.waits):
+                if self._clips and KINDS[kind].priority is not Priority.CAUTION:
+                    self._clips.keep(result, name, saved)
                 return name
         self._storage.evidence_dropped.note("the disk is full or too slow")
         return None

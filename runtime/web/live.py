@@ -43,7 +43,7 @@ class LiveRun:
         else:
             status = Status("Watching, all is well")
         alerts = [Row(alert, level_of(alert), alert.needs_acknowledgement) for alert in listed]
-        journal = [Row(alert, level_of(alert), False) for alert in reversed(watch.dispatcher.recent.copy())]
+        journal = [Row(alert, level_of(alert), False) for alert in watch.dispatcher.recent()[:50]]
         return State(True, status, scenes, alerts, health, journal)
 
     def camera_file(self, camera: int, name: str) -> bytes | None:
