@@ -82,6 +82,7 @@ class Clips:
         reel, time_s = self._reels[result.camera], result.frame.time_s
         if result.frame.still:
             return
+        self.see(result)
         clip = _Clip(time_s, time_s + AFTER_S, [(folder, saved)])
         with self._lock:
             if reel.clips and time_s < reel.clips[-1].raised_s + AFTER_S:
@@ -170,8 +171,7 @@ def _encode(pictures: Iterable[_Picture], path: Path) -> None:
     decoded = (
         (tick, np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))) for tick, jpeg in pictures
     )
-    if (first := next(decoded, None)) is None:
-        raise OSError(errno.EIO, "there was no picture")
+    first = next(decoded)
     next_tick, shown = first
     size_wh = shown.shape[1], shown.shape[0]
     video = cv2.VideoWriter(str(path.absolute()), cv2.VideoWriter.fourcc(*"VP80"), _FPS, size_wh)

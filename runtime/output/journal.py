@@ -16,6 +16,7 @@ from msgspec import structs
 
 from ...common.errors import InputError
 from ...common.files import sync_folder, write_atomically
+from ...common.signatures import bears_signature
 from ..alerts import Alert
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class Entry(Alert, frozen=True, kw_only=True):
     first_time_s: float | None = None  # when it was first raised; None in the first release's lines
     first_utc: datetime | None = None
     acknowledged_before: bool = False  # and raised again since
+    replayed: bool = False  # from a file, and not from a live camera
 
 
 def entry_of(alert: Alert, earlier: Entry | None) -> Entry:
@@ -129,7 +131,9 @@ class Journal:
     def bookmark(self, listed: Callable[[], list[Entry]]) -> None:
         size = os.fstat(self.open().fileno()).st_size
         if size - self._bookmarked >= _BOOKMARK_EVERY_BYTES:
-            write_atomically(self._path.with_name(_BOOKMARK_NAME), msgspec.json.encode(_Bookmark(1, size, listed())))
+            path = self._path.with_name(_BOOKMARK_NAME)
+            if not path.exists() or (path.is_file() and bears_signature("run", path)):  # else a start reads it all
+                write_atomically(path, msgspec.json.encode(_Bookmark(1, size, listed())))
             self._bookmarked = size
 
     def add(self, entries: Iterable[msgspec.Struct]) -> None:

@@ -9,14 +9,16 @@ import time
 from datetime import datetime, timezone
 from pathlib import Path
 
+from ...common.signatures import NUMBERED_FOLDER
 from ..alerts import KINDS
 from ..health.recent import Recent
+from .run_files import drop_folder, holds_own_files
 
 log = logging.getLogger(__name__)
 
 EVIDENCE = "evidence"
 # The number gives the order, since the clock may step. Nothing without such a name is ever deleted.
-FOLDER_NAME = re.compile(r"(\d{6,})-\d{8}T\d{6}Z(-[\w-]+)?")
+FOLDER_NAME = re.compile(NUMBERED_FOLDER)
 _ROUTINE = tuple(f"-{name}" for name, kind in KINDS.items() if kind.routine)
 _RESERVE_BYTES = 200e6  # left free for the journal and for alarms' evidence; on a small disk, a twentieth of it
 _LONGEST_PAUSE_S = 5.0
@@ -95,8 +97,11 @@ class Storage:
         evidence.sort(key=lambda name: not name.endswith(_ROUTINE))
         while self._grown:
             self._closed_bytes.pop(self._grown.pop(), None)
-        sizes = {name: self._closed_bytes.get(name) or _size(self.root / name) for name in routine + evidence}
-        self._closed_bytes = sizes
+        closed = [
+            name for name in routine + evidence if name in self._closed_bytes or holds_own_files(self.root / name)
+        ]
+        sizes = {name: self._closed_bytes.get(name) or _size(self.root / name) for name in closed}
+        self._closed_bytes = sizes.copy()
 
         disk = shutil.disk_usage(self.root)
         over_cap = sum(sizes.values()) + sum(writing.values()) - self._cap_bytes
@@ -106,7 +111,8 @@ class Storage:
             # Another program may be what fills the disk, so evidence gives way to the cap alone.
             if over_cap <= 0 and (short <= 0 or is_evidence):
                 break
-            shutil.rmtree(self.root / name)
+            drop_folder(self.root / name)
+            del self._closed_bytes[name]
             over_cap, short = over_cap - size, short - size
             if is_evidence:
                 self.evidence_dropped.note("storage_gb is reached")

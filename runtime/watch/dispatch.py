@@ -57,9 +57,9 @@ class Dispatcher:
             self._storage.resume()
             if self._mode.durable:
                 for entry in chain(*self._journal.recall()):
-                    if not entry.replayed:
+                    if entry.utc and not entry.replayed:  # the first release marked footage only by its lack of a date
                         self._remember(entry if entry.first_utc else self._with_past(entry, entry.evidence))
-                    yield entry
+                        yield entry
         except OSError as error:
             if not self._mode.persists:
                 raise InputError(

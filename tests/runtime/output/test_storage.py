@@ -10,7 +10,8 @@ KB = 1024
 
 def fill(folder, size_kb=100):
     folder.mkdir(parents=True)
-    (folder / "data").write_bytes(b"x" * size_kb * KB)
+    start = b'{"version":1,"camera":"","frame":0,"file":null'
+    (folder / "frames.jsonl").write_bytes(start.ljust(size_kb * KB))
     return folder
 
 

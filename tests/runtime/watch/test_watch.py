@@ -90,7 +90,7 @@ def test_an_alarm_is_synced_before_it_is_sent_and_keeps_its_evidence(aboard, out
         on_disk_when_sent = synced[-1]
         (evidence,) = eventually(lambda: list(out.glob("evidence/*-over_temperature/frame.json")))
     assert alarm["text"].encode() in on_disk_when_sent
-    assert {path.name for path in evidence.parent.iterdir()} == {"frame.json", "raw.tif", "snapshot.jpg"}
+    assert {path.name for path in evidence.parent.iterdir()} == {"clip.webm", "frame.json", "raw.tif", "snapshot.jpg"}
     assert json.loads(evidence.read_text())["frame"] == alarm["frame"]
     (start,) = out.glob("0*")
     assert {path.name for path in start.iterdir()} == {"frames.jsonl", "overlay.mkv", "summary.json"}
