@@ -13,14 +13,39 @@ BUNDLED_MODEL = Path(__file__).parent / "bundled" / "model.onnx"
 METADATA_KEY = "thermwatch"
 MAX_CLASSES = 255  # a mask is one byte a pixel, and 255 means "ignore"
 
+_Side = Annotated[int, msgspec.Meta(ge=1, le=8192)]
+Fit = Literal["pad", "stretch", "letterbox"]
+Counts = Literal["thermwatch", "minmax"] | tuple[float, float]  # or the counts at black and at white
+
+
+class OwnInput(msgspec.Struct, frozen=True, kw_only=True):
+    """How a foreign model's framework made its input. 8-bit pictures are only divided by 255."""
+
+    fit: Fit = "pad"
+    size_wh: tuple[_Side, _Side] | None = None  # that frames are stretched to, or letterboxed within
+    antialias: bool = False  # reduced as Pillow and torchvision do, not as OpenCV does
+    padding: Annotated[int, msgspec.Meta(ge=0, le=255)] = 0  # the grey of a letterbox's bars
+    counts: Counts | None = None  # how deeper frames became pictures; None if nobody said
+
+
+class BoxOutput(msgspec.Struct, frozen=True, kw_only=True):
+    """The first output is (1, 4 + scores + mask coefficients, anchors). Any second one holds the masks' prototypes."""
+
+    score_classes: tuple[Annotated[int, msgspec.Meta(ge=0)], ...]  # the class of each score
+    corners: bool = False  # a box is two corners, not a centre and a size
+    max_overlap: float | None = 0.7  # the IoU of non-maximum suppression; None for a head that needs none
+    across_classes: bool = False  # boxes of different classes also suppress each other
+    max_targets: Annotated[int, msgspec.Meta(ge=1)] = 300
+
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     """Stored as JSON in the ONNX metadata.
 
     The graph takes a prepared image, float32 (1, 1, H, W), and gives (1, classes, H, W). Class 0 is the background.
+    A foreign model has `input`, and takes that instead. Its scores may be coarser, or it may give `boxes`.
     """
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1  # 2 with `input`, which a reader must not pass over
     classes: Annotated[tuple[str, ...], msgspec.Meta(min_length=2, max_length=MAX_CLASSES)]
     hull_classes: tuple[str, ...] = ()
     scaling: Literal["unit"] = "unit"  # 0..1, as runtime.preparation makes it; anything more is in the graph
@@ -28,6 +53,8 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     size_multiple: Annotated[int, msgspec.Meta(ge=1, le=256)] = 32  # H and W are padded up to a multiple of this
     size_wh: tuple[int, int] | None = None  # the one padded size that an engine or a fixed-size export takes
     class_settings: dict[str, ClassSettings] | msgspec.UnsetType = msgspec.UNSET
+    input: OwnInput | msgspec.UnsetType = msgspec.UNSET
+    boxes: BoxOutput | msgspec.UnsetType = msgspec.UNSET
 
     def class_table(self, overrides: Mapping[str, ClassSettings] = {}) -> dict[str, TargetClass]:
         """A row for each target class: the model's own, with the configuration's laid over it."""
@@ -38,8 +65,21 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
             table[name] = table[name].overridden(settings)
         return table
 
+    def scaled_wh(self, width: int, height: int) -> tuple[int, int]:
+        """The size to which a foreign model's frame is scaled, before any padding."""
+        if not self.input:
+            return width, height
+        if self.input.fit == "stretch" and self.input.size_wh:
+            return self.input.size_wh
+        bounds = (self.input.size_wh or (width, height), self.size_wh)
+        gain = min(min(size[0] / width, size[1] / height) for size in bounds if size)
+        return max(1, round(width * gain)), max(1, round(height * gain))
+
     def padded_wh(self, width: int, height: int) -> tuple[int, int]:
         """The size at which the network sees such a frame."""
+        if self.input and self.size_wh:
+            return self.size_wh
+        width, height = self.scaled_wh(width, height)
         padded = (width + -width % self.size_multiple, height + -height % self.size_multiple)
         if self.size_wh and self.size_wh != padded:
             raise InputError(
@@ -49,6 +89,8 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
         return padded
 
     def check_output(self, shape: Sequence[int], size_hw: Sequence[int]) -> None:
+        if self.input:
+            raise InputError("This model takes its own input, not a prepared image. Run it through a Pipeline.")
         expected = (1, len(self.classes), *size_hw)
         if tuple(shape) != expected:
             raise InputError(
