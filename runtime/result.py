@@ -1,5 +1,6 @@
 """The value that comes out of the chain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .alerts import Alert
@@ -24,3 +25,5 @@ class Result:
     fault: str | None = None  # the engine failed on this live frame, so no targets does not mean an empty sea
     horizon: Horizon | None = None
     scene: Array | None = None  # the detector's coarse map of water, sky and land, if it gives one
+    ignored: Sequence[Array] = ()  # the corners (n, 2) of each ignore zone
+    withheld: int = 0  # contacts in sight that wait for their turn

@@ -17,10 +17,15 @@ _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.42
 _OUTLINE_GAP = np.ones((3, 3), np.uint8)
 
 
+def grey_picture(result: Result) -> Array:
+    """In 8 bits, at the source's size."""
+    counts = result.frame.counts
+    return counts if counts.dtype == np.uint8 else cv2.convertScaleAbs(result.image, alpha=255)
+
+
 def draw_overlay(result: Result, min_width: int = 640) -> Array:
     """A BGR picture. A small frame is enlarged by a whole factor, so that the labels do not bury it."""
-    counts = result.frame.counts
-    grey: Array = counts if counts.dtype == np.uint8 else cv2.convertScaleAbs(result.image, alpha=255)
+    grey = grey_picture(result)
     zoom = max(1, min_width // max(grey.shape))
     if zoom > 1:
         grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)

@@ -58,6 +58,7 @@ class FrameRecord(Struct, kw_only=True, omit_defaults=True):
     own_position: Position | None = None
     ffc: bool = field(default=False, name="settling")
     fault: str | None = None
+    contacts_withheld: int = 0
     horizon: tuple[float, float] | UnsetType | None = UNSET  # its rows at the first and last column
     targets: list[TargetRecord]
 
@@ -95,6 +96,7 @@ def frame_record(result: Result) -> FrameRecord:
         own_position=result.view.position,
         ffc=frame.ffc,
         fault=result.fault,
+        contacts_withheld=result.withheld,
         horizon=(round(result.horizon.left, 1), round(result.horizon.right, 1)) if result.horizon else None,
         targets=targets,
     )
