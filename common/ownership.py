@@ -13,6 +13,7 @@ from .signatures import bears_signature
 
 LIST_NAME = ".thermwatch-files"  # lines of [path, command, SHA-256]; the last line for a path holds
 _BEING_WRITTEN = ""
+_MAKES_DATA = ("simulate", "label")  # what they write is there to be read
 
 
 class OwnFiles:
@@ -25,14 +26,18 @@ class OwnFiles:
         self._witnesses: dict[Path, bool] = {}
 
     def wrote(self, path: Path) -> bool:
-        try:
+        return self.author(path) == self._command
+
+    def author(self, path: Path) -> str | None:
+        """The command that wrote the file as it is now. Of the files that are not listed, it knows only its own."""
+        with suppress(PermissionError, FileNotFoundError):
             if path.is_symlink() or not path.is_file():
-                return False
-            if listed := self._listed.get(self._name(path)):
-                return listed[0] == self._command and listed[1] in (_BEING_WRITTEN, _digest(path))
-            return bears_signature(self._command, path.absolute(), self._is_witness)
-        except PermissionError:
-            return False
+                return None
+            if listed := self._listed and self._listed.get(self._name(path)):
+                return listed[0] if listed[1] in (_BEING_WRITTEN, _digest(path)) else None
+            if bears_signature(self._command, path.absolute(), self._is_witness):
+                return self._command
+        return None
 
     def check(self, *paths: Path) -> None:
         """Refuse if any of these holds something that is not ours."""
@@ -96,6 +101,23 @@ class OwnFiles:
             self._listed.update(entries)
 
 
+class Results:
+    """Tells a command's results from footage and labels, for files anywhere below a folder."""
+
+    def __init__(self, root: Path) -> None:
+        self._lists = {root: OwnFiles("run", root)}
+
+    def __contains__(self, path: Path) -> bool:
+        return self._nearest(path.parent).author(path) not in (None, *_MAKES_DATA)
+
+    def _nearest(self, folder: Path) -> OwnFiles:
+        if folder not in self._lists:
+            self._lists[folder] = (
+                OwnFiles("run", folder) if (folder / LIST_NAME).is_file() else self._nearest(folder.parent)
+            )
+        return self._lists[folder]
+
+
 def _read_list(path: Path) -> dict[str, tuple[str, str]]:
     listed = {}
     for line in path.read_bytes().splitlines() if path.is_file() else ():
@@ -111,8 +133,10 @@ def _lines(entries: dict[str, tuple[str, str]]) -> bytes:
 
 
 def _is_taken(path: Path) -> bool:
-    """An empty file, such as mktemp makes, only reserves the name."""
-    return path.is_symlink() or (path.exists() and not (path.is_file() and path.stat().st_size == 0))
+    """An empty file, such as mktemp makes, only reserves the name. Nor is anything lost with a link to a device."""
+    if path.is_symlink():
+        return not path.is_char_device()
+    return path.exists() and not (path.is_file() and path.stat().st_size == 0)
 
 
 def _digest(path: Path) -> str:

@@ -41,6 +41,7 @@ _EVIDENCE = rf"evidence/{NUMBERED_FOLDER}/"
 _SIGNATURES = {
     "run": (
         _Signature(r"alerts\.jsonl", _JOURNAL),
+        _Signature(r"logbook\.jsonl", rb'.{0,65536}?\{"version":\d+,"camera":"[^"]*","utc":' + _TORN),
         _Signature(r"bookmark\.json", rb'\{"version":\d+,"offset":\d+,"listed":'),
         _Signature(r"frames\.jsonl|frame\.json", _FRAME_RECORD),
         _Signature(r"summary\.json", rb'\{\n  "version": \d+,\n  "camera": "[^"]*",\n  "backend":'),

@@ -1,9 +1,10 @@
 """Folders of labelled frames: LabelMe files beside their images, or images/ and masks/ with a classes.txt."""
 
-import io
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
 import cv2
@@ -11,15 +12,16 @@ import numpy as np
 from PIL import Image
 
 from ..common.errors import InputError
-from ..runtime.arrays import Labels
+from ..common.ownership import Results
+from ..common.wording import some_of
+from ..runtime.arrays import Array, Labels
 from ..runtime.capture import list_images, read_image
 from ..runtime.output.masks import encode_mask
-from .labelme import Drawing, paint_drawing, read_drawing
+from .class_names import CLASS_LIST, IGNORED, plain, read_class_list, with_background
+from .labelme import Drawing, is_drawing, paint_drawing, read_drawing
 from .sample import IGNORE, Sample
 
 log = logging.getLogger(__name__)
-CLASS_LIST = "classes.txt"
-_RESERVED = {"background": 0, "_background_": 0, "__ignore__": IGNORE}
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Entry:
     label_file: Path
     drawing: Drawing | None
     numbers: dict[str, int]  # the class of each label, or of each mask value
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.image, self.label_file
 
     def load(self) -> Sample:
         counts = read_image(self.image).counts
@@ -73,24 +79,26 @@ def open_labelled(folder: Path, classes: Sequence[str] | None = None) -> Labelle
         raise InputError(f"{folder} is not a folder. Give one that holds labelled frames.")
     pairs = _pair(folder)
     drawings = {file: read_drawing(file) for file in pairs.values() if file.suffix.lower() == ".json"}
-    lists = {file: _class_list(folder, file) for file in pairs.values()}
+    lists = _class_lists(folder, list(pairs.values()))
     named = {  # how each file's labels or values are spelled, and the names they stand for
         file: {shape.label: shape.label for shape in drawings[file].shapes}
         if file in drawings
-        else {str(IGNORE): "__ignore__"} | {str(value): name for value, name in enumerate(listed)}
+        else {str(IGNORE): IGNORED} | {str(value): name for value, name in listed.items()}
         for file, listed in lists.items()
     }
     if classes is None:
-        listed = [name for names in lists.values() for name in names]
-        classes = _with_background(listed or sorted(_plain(name) for file in named.values() for name in file.values()))
-    known = {_plain(name): number for number, name in enumerate(classes)} | _RESERVED
+        listed = [name for names in lists.values() for name in names.values()]
+        classes = with_background(listed or sorted(plain(name) for file in named.values() for name in file.values()))
+    known = {plain(name): number for number, name in enumerate(classes)} | {"background": 0, IGNORED: IGNORE}
     entries = []
     for image, file in pairs.items():
         if file not in drawings and not lists[file]:
-            raise InputError(f"{file} needs a {CLASS_LIST} in {folder}, naming its values 0, 1, 2 ... a line each.")
-        if unknown := [name for name in named[file].values() if _plain(name) not in known]:
+            raise InputError(
+                f"{file} needs a {CLASS_LIST} in {folder}, with lines such as '0 background' and '1 ship'."
+            )
+        if unknown := [name for name in named[file].values() if plain(name) not in known]:
             raise InputError(f"{file} uses the label '{unknown[0]}', but the classes are: {', '.join(classes)}.")
-        numbers = {spelling: known[_plain(name)] for spelling, name in named[file].items()}
+        numbers = {spelling: known[plain(name)] for spelling, name in named[file].items()}
         entries.append(Entry(image.relative_to(folder).as_posix(), image, file, drawings.get(file), numbers))
     return LabelledSet(tuple(classes), tuple(entries))
 
@@ -126,10 +134,16 @@ def _pair(folder: Path) -> dict[Path, Path]:
     images = [image for below in (folder, *folders) for image in list_images(below)]
     by_stem = {_stem(image): image for image in images}
     pairs: dict[Path, Path] = {}
+    results, strays = Results(folder), []
     for file in visible:
+        if not file.is_file() or file in results:
+            continue
         parts = file.relative_to(folder).parts
         if file.suffix.lower() == ".png" and "masks" in parts:
             image = by_stem.get(_stem(folder.joinpath(*("images" if part == "masks" else part for part in parts))))
+        elif file.suffix.lower() == ".json" and not is_drawing(file, beside_image=_stem(file) in by_stem):
+            strays.append(file)
+            continue
         elif file.suffix.lower() == ".json":
             # The name stored inside is the second choice, since copying or renaming both files leaves it stale.
             image = by_stem.get(_stem(file)) or by_stem.get(
@@ -142,30 +156,36 @@ def _pair(folder: Path) -> dict[Path, Path]:
         if image in pairs:
             raise InputError(f"{pairs[image]} and {file} both label {image.name}. Remove one.")
         pairs[image] = file
+    if strays:
+        log.warning("Passed over JSON that is not from LabelMe: %s.", some_of(strays, folder))
     if not pairs:
         raise InputError(f"{folder} has no labels. Put LabelMe files beside the images, or use images/ and masks/.")
-    if len(pairs) < len(images):
-        log.warning("%d images in %s have no label file and are left out.", len(images) - len(pairs), folder)
+    if bare := [image for image in images if image not in pairs and image not in results]:
+        log.warning(
+            "%d images in %s have no label file and are left out: %s.", len(bare), folder, some_of(bare, folder)
+        )
     return {image: pairs[image] for image in images if image in pairs}
 
 
-def _class_list(folder: Path, file: Path) -> list[str]:
-    """The names in the nearest classes.txt above `file`, starting with the background."""
-    for parent in file.relative_to(folder).parents:
-        if (path := folder / parent / CLASS_LIST).is_file():
-            try:
-                return _with_background(io.StringIO(path.read_text(encoding="utf-8-sig")))
-            except UnicodeError as error:
-                raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    return []
+def _class_lists(folder: Path, files: list[Path]) -> dict[Path, dict[int, str]]:
+    """For each label file, the names in the nearest classes.txt above it, by mask value."""
+    governed: dict[Path | None, list[Path]] = {}
+    for file in files:
+        above = (folder / parent / CLASS_LIST for parent in file.relative_to(folder).parents)
+        governed.setdefault(next(filter(Path.is_file, above), None), []).append(file)
+    lists: dict[Path, dict[int, str]] = {}
+    for path, below in governed.items():
+        lists |= dict.fromkeys(below, read_class_list(path, partial(_count_values, below)) if path else {})
+    return lists
 
 
-def _with_background(names: Iterable[str]) -> list[str]:
-    return ["background", *dict.fromkeys(name for name in map(_plain, names) if name and name not in _RESERVED)]
-
-
-def _plain(name: str) -> str:
-    return name.strip().lower()
+def _count_values(files: list[Path]) -> Array | None:
+    masks, pixels = [file for file in files if file.suffix.lower() == ".png"], np.zeros(IGNORE, np.int64)
+    for mask in masks:
+        # A mask that cannot be read is reported when it is loaded.
+        with suppress(ValueError, OSError, Image.DecompressionBombError), Image.open(mask) as picture:
+            pixels += np.bincount(np.asarray(picture).ravel(), minlength=IGNORE)[:IGNORE]
+    return pixels if masks else None
 
 
 def _stem(path: Path) -> str:

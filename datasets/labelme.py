@@ -39,6 +39,18 @@ class Drawing(msgspec.Struct, rename="camel"):
     image_height: int | None = None
 
 
+def is_drawing(path: Path, *, beside_image: bool) -> bool:
+    """False for other JSON, such as a camera's metadata. Broken JSON beside its image is taken as labels."""
+    content = path.read_bytes()
+    if b'"shapes"' in content:
+        return True
+    try:
+        msgspec.json.decode(content.decode("utf-8-sig"), type=msgspec.Raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return beside_image
+    return False
+
+
 def read_drawing(path: Path) -> Drawing:
     """Lines and points have no area, and are left out."""
     try:

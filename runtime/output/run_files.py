@@ -17,6 +17,7 @@ from .journal import JOURNAL_NAME
 FRAMES_NAME, SUMMARY_NAME = "frames.jsonl", "summary.json"
 MASKS, OVERLAYS, VIDEO = "masks", "overlays", "overlay.mp4"
 _PICTURE_NAME = {MASKS: re.compile(r"\d{6,}\.png"), OVERLAYS: re.compile(r"\d{6,}-.*\.jpg", re.DOTALL)}
+_LOGS = (JOURNAL_NAME, "logbook.jsonl")  # each run adds to these
 _ASIDE = "thermwatch"
 _WITNESSES = ("recording.json", "raw.tif", FRAMES_NAME)  # deleted last, since the other files are known by them
 
@@ -27,12 +28,12 @@ def claim_out(out: Path, settings: Settings, sources: Mapping[str, Source]) -> P
     """Where a run writes. A file run refuses to touch what is not its own; a live run steps aside, into a subfolder."""
     if any(source.mode.durable for source in sources.values()):
         with suppress(OSError):  # a failed disk is an alert, once the run has started
-            while _holds_another_journal(out):
-                _log.warning("%s is not a run's journal, so results go to %s.", out / JOURNAL_NAME, out / _ASIDE)
+            while other := _another_log(out):
+                _log.warning("%s was not written by a run, so results go to %s.", other, out / _ASIDE)
                 out /= _ASIDE
         return out
-    if _holds_another_journal(out):
-        raise InputError(f"{out / JOURNAL_NAME} is not a run's journal, so it is kept. Give another --out.")
+    if other := _another_log(out):
+        raise InputError(f"{other} was not written by thermwatch run, so it is kept. Give another --out.")
     for name in sources:
         _claim_folder(out / name, settings)
     return out
@@ -57,9 +58,11 @@ def drop_folder(folder: Path) -> None:
             path.rmdir()
 
 
-def _holds_another_journal(out: Path) -> bool:
-    journal = out / JOURNAL_NAME
-    return journal.is_dir() or (journal.is_file() and not bears_signature("run", journal))
+def _another_log(out: Path) -> Path | None:
+    paths = (out / name for name in _LOGS)
+    return next(
+        (path for path in paths if path.is_dir() or (path.is_file() and not bears_signature("run", path))), None
+    )
 
 
 def _claim_folder(folder: Path, settings: Settings) -> None:

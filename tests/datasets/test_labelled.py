@@ -9,6 +9,8 @@ import pytest
 from PIL import Image
 
 from thermwatch.common.errors import InputError
+from thermwatch.common.ownership import OwnFiles
+from thermwatch.datasets.class_names import simulated_numbers
 from thermwatch.datasets.labelled import Entry, open_labelled, write_sample
 from thermwatch.datasets.sample import IGNORE, Sample
 from thermwatch.datasets.splits import split
@@ -135,3 +137,99 @@ def test_one_sequence_gives_up_its_end_and_a_source_can_be_held_out():
     assert split(both, ["uav"]) == (both[:1], both[1:])
     with pytest.raises(InputError, match="mast, uav"):
         split(both, ["boat"])
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{clip}_{frame:04}_T.png",
+        "{clip}_{frame:04}_{kind}.png",
+        "{frame:04}_{clip}.png",
+        "{clip}-{frame}_640x512.png",
+        "frame{frame}_clip{number}.png",
+        "DJI_{number:04}_T_{frame}.jpg",
+        "{clip}_202701041200{frame:02}_{frame:04}_T.jpg",
+        "{clip}_12-{frame:02}-30.png",
+        "{clip}_{frame}.25s.png",
+        "{clip}_{frame}_jpg.rf.{frame:x}a{number}f.jpg",
+    ],
+)
+@pytest.mark.parametrize("lengths", [(7,) * 6, (8, 12)])
+def test_whole_clips_are_held_out_wherever_their_frame_number_stands(pattern, lengths):
+    clip_of = {
+        pattern.format(clip=clip, number=number, frame=frame, kind="TW"[frame % 2]): clip
+        for number, (clip, length) in enumerate(
+            zip(("bay", "cape", "dock", "gulf", "pier", "reef"), lengths, strict=False)
+        )
+        for frame in range(length)
+    }
+    training, validation = ({clip_of[entry.name] for entry in side} for side in split(entries(sorted(clip_of))))
+    assert len(validation) == 1 and not training & validation
+
+
+def masked(folder, listed, sea, ship):
+    write_sample(folder, "a", Sample(PIXELS, np.where(np.eye(48, 64), ship, sea).astype(np.uint8)), [])
+    (folder / "classes.txt").write_text(listed)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("listed", "sea", "ship", "classes"),
+    [
+        ("sea\nship\n", 0, 1, ("ship",)),
+        ("Water\r\nbuoy\r\nShip\r\n\r\n", 0, 2, ("buoy", "ship")),
+        ("__background__\nship", 0, 1, ("ship",)),
+        ("__ignore__\n_background_\nship", 0, 1, ("ship",)),
+        ("ship\nbackground", 1, 0, ("ship",)),
+        ("buoy\nbackground\nship", 1, 2, ("buoy", "ship")),
+        ("ship\nsea", 1, 0, ("ship",)),
+        ("background\nbuoy\nbuoy\nship", 0, 3, ("buoy", "ship")),
+        ("ship\nbuoy", 0, 1, ("ship", "buoy")),
+        ("raft\nship", 0, 2, ("raft", "ship")),
+        ("0 meer\n1 ship", 0, 1, ("ship",)),
+        ("# values\n7: ship", 0, 7, ("ship",)),
+        ("ship,0\nbackground,3", 3, 0, ("ship",)),
+    ],
+)
+def test_a_class_list_is_obeyed_wherever_its_background_stands(tmp_path, listed, sea, ship, classes):
+    labelled = open_labelled(masked(tmp_path, listed, sea, ship))
+    assert labelled.classes == ("background", *classes)
+    np.testing.assert_array_equal(labelled.entries[0].load().labels, np.eye(48, 64) * labelled.classes.index("ship"))
+
+
+@pytest.mark.parametrize("listed", ["meer\nschiff", "ship\nbackground", "0 ship\n1 buoy"])
+def test_an_ambiguous_class_list_is_refused_with_advice_that_works(tmp_path, listed):
+    with pytest.raises(InputError, match="'0 background'"):
+        open_labelled(masked(tmp_path, listed, 0, 1))
+    assert labels_in(masked(tmp_path, "0 background\n1 ship", 0, 1))[0].sum() == 48
+
+
+def test_stray_json_is_passed_over_with_a_notice(tmp_path, caplog):
+    draw(tmp_path, "a", [shape("ship")])
+    cv2.imwrite(str(tmp_path / "b.png"), PIXELS)
+    for name, text in (("b.json", '{"gimbal": -30}'), ("notes.json", "[1, 2"), ("list.json", "[]")):
+        (tmp_path / name).write_text(text)
+    assert [entry.name for entry in open_labelled(tmp_path).entries] == ["a.png"]
+    assert "b.json, list.json, notes.json" in caplog.text
+    (tmp_path / "b.json").write_text("")
+    with pytest.raises(InputError, match=r"b\.json is not a LabelMe file"):
+        open_labelled(tmp_path)
+
+
+def test_a_runs_masks_are_not_labels(tmp_path):
+    masked(tmp_path, "background\nship", 0, 1)
+    OwnFiles("run", tmp_path / "out").write(tmp_path / "out/masks/000000.png", (tmp_path / "masks/a.png").read_bytes())
+    assert len(open_labelled(tmp_path).entries) == 1
+
+
+@pytest.mark.parametrize(
+    ("classes", "hulls", "numbers"),
+    [
+        (["buoy", "boat"], ["boat"], [2, IGNORE]),
+        (["drones", "boat", "ship"], ["boat", "ship"], [3, 1]),
+        (["schiff"], ["schiff"], [1, IGNORE]),
+        (["boat", "vessel", "aircraft"], [], [IGNORE, 3]),
+    ],
+)
+def test_simulated_targets_take_the_sets_class_and_are_never_background(classes, hulls, numbers):
+    assert simulated_numbers(["background", "ship", "aircraft"], ["background", *classes], hulls) == [0, *numbers]

@@ -21,7 +21,8 @@ def command(out: Path, count: int, size: tuple[int, int], seed: int, video: bool
     from tqdm import tqdm
 
     from ...common.ownership import OwnFiles
-    from ...datasets.labelled import CLASS_LIST, class_list_text, encode_sample, sample_paths
+    from ...datasets.class_names import CLASS_LIST
+    from ...datasets.labelled import class_list_text, encode_sample, sample_paths
     from ...datasets.sample import Sample
     from ...datasets.simulator import CLASSES, simulate_scene
 
