@@ -56,7 +56,7 @@ $(DEV_ENV)/.ready: setup.cfg
 $(BENCH_ENV)/.ready: setup.cfg
 	$(PYTHON) -m venv $(BENCH_ENV)
 	$(BENCH_ENV)/bin/pip install -q -e '.[rtx,mavlink]' cython scikit-image segmentation-models-pytorch setuptools wheel
-	$(BENCH_ENV)/bin/pip install -q ultralytics
+	$(BENCH_ENV)/bin/pip install -q ultralytics lap onnxslim
 	$(BENCH_ENV)/bin/pip uninstall -q -y opencv-python opencv-python-headless opencv-contrib-python-headless
 	$(BENCH_ENV)/bin/pip install -q opencv-contrib-python-headless
 	$(BENCH_ENV)/bin/pip install -q --no-build-isolation fast-slic

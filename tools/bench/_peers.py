@@ -7,6 +7,9 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -42,10 +45,7 @@ def deeplab_with_slic_vote(counts: Array, threads: int) -> Peer:
 
 def ultralytics_nano(counts: Array, threads: int) -> Peer:
     """Untrained, it finds nothing, and so is spared the making of masks."""
-    with tempfile.TemporaryDirectory() as settings:
-        # By default it reports its use over the network, and installs packages.
-        os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false", YOLO_CONFIG_DIR=settings)
-        model = importlib.import_module("ultralytics").YOLO("yolo26n-seg.yaml")
+    model = _yolo()
 
     def predict() -> object:
         return model.predict(_as_colour(counts), device="cpu", verbose=False)
@@ -53,6 +53,27 @@ def ultralytics_nano(counts: Array, threads: int) -> Peer:
     predict()
     importlib.import_module("torch").set_num_threads(threads)  # its first call sets a number of its own
     return predict
+
+
+def ultralytics_nano_int8(counts: Array, threads: int) -> Peer:
+    """Its network alone, through ONNX Runtime's quantiser. Only its speed is looked at."""
+    quantization = importlib.import_module("onnxruntime.quantization")
+    image = _as_input(_as_colour(counts))
+    frames = SimpleNamespace(get_next=partial(next, iter([{"images": image}]), None))
+    with tempfile.TemporaryDirectory() as folder:
+        model, int8 = _yolo(), Path(folder, "int8.onnx")
+        model.model.pt_path = str(Path(folder, "yolo.pt"))  # the export is written beside it
+        exported = model.export(format="onnx", imgsz=counts.shape, simplify=False)
+        unsigned = quantization.QuantType.QUInt8
+        quantization.quantize_static(exported, int8, frames, per_channel=True, activation_type=unsigned)
+        return bare(int8.read_bytes(), image, threads)
+
+
+def _yolo() -> Any:
+    with tempfile.TemporaryDirectory() as settings:
+        # By default it reports its use over the network, and installs packages.
+        os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false", YOLO_CONFIG_DIR=settings)
+        return importlib.import_module("ultralytics").YOLO("yolo26n-seg.yaml")
 
 
 def _as_colour(counts: Array) -> Array:
