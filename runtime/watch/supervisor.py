@@ -17,6 +17,7 @@ from ..health.board import Board
 from ..links.links import Links
 from ..mode import LIVE
 from ..navigation import Navigation
+from ..output.run_files import claim_out
 from ..output.storage import Storage
 from ..result import Result
 from ..settings import Settings
@@ -44,6 +45,7 @@ class Watch:
             self.out = platformdirs.user_state_path("thermwatch")
         if self.out is None and (settings.masks or settings.record):
             raise InputError(f"--{'masks' if settings.masks else 'record'} needs --out DIR to write to.")
+        self.out = self.out and claim_out(self.out, settings, sources)
         self.stopping = False
         self.board = Board(settings.board_hot_c)
         self.storage = Storage(self.out, settings.storage_gb * 1e9) if self.out else None
@@ -85,7 +87,7 @@ class Watch:
 
     def _deliver(self, result: Result) -> None:
         self.links.status.plot(result.view, result.camera)
-        self.dispatcher.flush()
+        self.dispatcher.deliver(result)
 
     def _close(self, timeout_s: float | None) -> None:
         self.dispatcher.close(timeout_s, lambda: self.links.close(inf if timeout_s is None else timeout_s / 2))
@@ -117,6 +119,7 @@ class Watch:
             self.manager.report(observations + self.board.observe(), now)
             for camera in self.cameras:
                 self.manager.report(camera.health(now), now, camera.name)
+                self.dispatcher.log(camera.moment(now))
         elif latest := self.cameras[0].latest:
             self.manager.report(observations, latest.frame.time_s)
         self.dispatcher.flush()
@@ -135,7 +138,7 @@ class Watch:
     def _finish(self) -> None:
         systemd.notify("STOPPING=1")
         for camera in self.cameras:
-            camera.source.stop()
+            camera.stop()
         end_s = time.monotonic() + _CAMERAS_STOP_S
         for camera in self.cameras:
             if camera.thread.is_alive():
