@@ -9,7 +9,7 @@ from ..navigation import Position, Sighting
 from ..targets import Box
 from .table import KINDS, Priority
 
-State = Literal["raised", "acknowledged", "cleared", "lost"]
+State = Literal["raised", "acknowledged", "updated", "cleared", "lost"]
 
 MAX_ID = 999_999  # the most that ALF's instance field holds
 _ENDED_PER_KIND = 5  # where nobody ever acknowledges, the list must not grow for ever
@@ -69,4 +69,10 @@ class AlertList:
         self.by_id = listed
 
     def by_urgency(self) -> list[Alert]:
-        return sorted(self.by_id.values(), key=lambda alert: (alert.priority, not alert.active, alert.acknowledged))
+        return sorted(self.by_id.values(), key=_urgency)
+
+
+def _urgency(alert: Alert) -> tuple[int, ...]:
+    """Among equals, a ship that sends no AIS comes first, and one that is named comes last."""
+    sighting = alert.sighting or Sighting()
+    return alert.priority, not alert.active, alert.acknowledged, not sighting.no_ais, sighting.ais is not None

@@ -1,63 +1,88 @@
-"""Debouncing one kind of trouble in one place: confirmation, hysteresis and cooldown."""
+"""Debouncing one kind of trouble on one track: confirmation, escalation, hysteresis and cooldown."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from math import inf
 
+from ..cadence import Cadence
 from ..targets import Observation
+from .escalation import Announced
 from .table import Kind
 
 _ROUNDING_S = 1e-6
 _DOUBT = 0.5  # evidence against weighs less, so that something hovering at a threshold is still raised, once
 
 
-@dataclass
 class Debouncer:
     """Unconfirmed, then active, then cooling down, from where it is confirmed again or forgotten."""
 
-    kind: Kind
-    latest: Observation  # the last one that found it present
-    first_seen_s: float
-    measured_s: float  # when it was last measured, present or not
-    active: bool = False
-    alert_id: int | None = None
-    restored: bool = False  # from before a restart, and not measured since
-    _evidence_s: float = 0.0
-    _normal_s: float = 0.0
-    _present: bool = True
-    _ended_s: float = -inf
-    _relapsed: bool = False
+    def __init__(self, kind: Kind, latest: Observation, now: float, cadence: Cadence) -> None:
+        self.kind = kind
+        self.latest = latest  # the last one that found it present
+        self.news: Observation | None = None  # what the crew has not been told of this frame
+        self.first_seen_s = self.measured_s = now  # the latter: when it was last measured, present or not
+        self.active = False
+        self.alert_id: int | None = None
+        self.restored = False  # from before a restart, and not measured since
+        self.provable = True  # false if what is measured now may not be what the alert was first about
+        self._cadence = cadence
+        self._found: Sequence[Observation] = (latest,)
+        self._announced = Announced(kind)
+        self._evidence_s = self._normal_s = 0.0
+        self._ended_s = -inf
+        self._relapsed = False
 
-    def observe(self, observation: Observation, now: float) -> None:
+    def observe(self, found: Sequence[Observation], now: float) -> None:
+        """`found` is where it is present, the strongest first. With none, it was measured and is normal."""
         kind, elapsed_s = self.kind, max(0.0, now - self.measured_s)
-        # However long the gap before it, one frame is never more than half of the evidence.
-        weight_s = min(elapsed_s, kind.confirm_s / 2)
-        if observation.present:
-            self._evidence_s = min(self._evidence_s + weight_s, kind.confirm_s)
-            self._normal_s, self.latest = 0.0, observation
-        else:
-            self._evidence_s = max(0.0, self._evidence_s - _DOUBT * weight_s)
-            self._normal_s += 0.0 if self._present else min(elapsed_s, kind.clear_s / 2)
-        self._present, self.measured_s, self.restored = observation.present, max(now, self.measured_s), False
+        if found:
+            self._normal_s, self.latest = 0.0, found[0]
+        elif not self._found:
+            self._normal_s += min(elapsed_s, self._clear_s / 2)
+        self.news = self._announced.news(found, elapsed_s) if self.active else next(iter(found), None)
+        # However long the gap before it, one frame is no more than half of the evidence, unless all gaps are long.
+        weight_s = kind.confirm_s if self._cadence.sparse else min(elapsed_s, kind.confirm_s / 2)
+        self._evidence_s = min(max(0.0, self._evidence_s + weight_s * (1 if self.news else -_DOUBT)), kind.confirm_s)
+        self._found, self.measured_s, self.restored = found, max(now, self.measured_s), False
 
     def confirmed(self, now: float) -> bool:
-        if self.active or not self._present or self._evidence_s < self.kind.confirm_s - _ROUNDING_S:
+        """Whether `news` is to be raised: for the first time, or because it is worse."""
+        if self.news is None or self._evidence_s < self.kind.confirm_s - _ROUNDING_S:
             return False
         return not self.kind.routine or not self._cooling(now)
 
     def measured_normal(self) -> bool:
-        return self._normal_s >= (self.kind.cooldown_s if self._relapsed else self.kind.clear_s) - _ROUNDING_S
+        return self._normal_s >= self._clear_s - _ROUNDING_S
+
+    def unmeasured(self, now: float) -> bool:
+        return now - self.measured_s > self._cadence.span(self.kind.lost_s)
 
     def forgettable(self, now: float) -> bool:
         """Whether nothing is left of it that a fresh start would not give."""
         faded = self._evidence_s == 0 and self._normal_s >= self.kind.confirm_s
-        return not self.active and not self._cooling(now) and (faded or now - self.measured_s > self.kind.lost_s)
+        return not self.active and not self._cooling(now) and (faded or self.unmeasured(now))
 
     def begin(self, alert_id: int, now: float) -> None:
-        # Holding back a relapse would hide a fire. It is raised at once, and kept up for longer instead.
-        self.active, self.alert_id, self._relapsed = True, alert_id, self._cooling(now)
+        if not self.active:
+            # Holding back a relapse would hide a fire. It is raised at once, and kept up for longer instead.
+            self._relapsed, self._announced = self._cooling(now), Announced(self.kind)
+        self._announced.tell(self._found)
+        self.active, self.alert_id, self._evidence_s = True, alert_id, 0.0
+
+    def take_over(self, other: "Debouncer", now: float) -> None:
+        """Go on with another's alert, unannounced: its strongest place counts as told, at the level it had there."""
+        self._announced.tell([replace(other.latest, place=self.latest.place)])
+        self.active, self.alert_id, self.provable, self._evidence_s = True, other.alert_id, other.provable, 0.0
+        other.end(now)
+        other.alert_id = None
 
     def end(self, now: float) -> None:
-        self.active, self.restored, self._present, self._evidence_s, self._ended_s = False, False, False, 0.0, now
+        self.active, self.restored, self.provable = False, False, True
+        self._found, self._evidence_s, self._ended_s = (), 0.0, now
+
+    @property
+    def _clear_s(self) -> float:
+        return self.kind.cooldown_s if self._relapsed else self.kind.clear_s
 
     def _cooling(self, now: float) -> bool:
         return now - self._ended_s < self.kind.cooldown_s

@@ -4,19 +4,22 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
-from itertools import cycle, islice
 from math import inf, isfinite
 from queue import SimpleQueue
 from typing import Any
 
 from msgspec import structs
 
+from ..cadence import Cadence
 from ..frame import Frame
-from ..navigation import Navigation, View
+from ..navigation import Navigation, Sighting, View
 from ..targets import Box, Observation, Target
 from . import wording
-from .alert import MAX_ID, Alert, AlertList, State
+from .alert import Alert, AlertList, State
+from .contacts import ContactLimit
 from .debounce import Debouncer
+from .ignore import IgnoreZones
+from .numbering import Numbering
 from .settings import AlertSettings
 from .table import KINDS
 
@@ -35,10 +38,13 @@ class _Camera:
     """What is being watched through one camera, on that camera's clock."""
 
     name: str
+    contacts: ContactLimit
+    zones: IgnoreZones
     conditions: dict[_Key, Debouncer] = field(default_factory=dict)
+    cadence: Cadence = field(default_factory=Cadence)
+    interrupted: list[Alert] = field(default_factory=list)  # active before a restart, and not raised again since
     time_s: float = 0.0
     frame_index: int | None = None
-    contacts_paid_s: float = -inf  # each contact announced costs its share of a minute
 
 
 class AlertManager:
@@ -58,8 +64,8 @@ class AlertManager:
         self._navigation = navigation or Navigation()
         self._cameras: dict[str, _Camera] = {}
         self._list = AlertList()
-        self._last_id = 0
-        self._numbers = {name: cycle(kind.numbers) for name, kind in KINDS.items()}
+        self._numbering = Numbering()
+        self._restored_s = -inf
 
     @property
     def listed(self) -> list[Alert]:
@@ -86,7 +92,7 @@ class AlertManager:
             for observation in observations:
                 if KINDS[observation.kind].subject == "health":
                     health.append(observation)
-                elif not self._ignored(observation, camera):
+                elif not self._ignored(observation, source):
                     seen.append(observation)
 
             if frame.still:
@@ -94,15 +100,26 @@ class AlertManager:
                 return self._queued(self._step(source, health, frame, view) + raised, evidence)
             if frame.ffc:
                 return self._queued(self._step(source, health, frame, view), evidence)
-            # Until a contact is confirmed, each frame without it counts against it.
-            waiting = [key for key, one in source.conditions.items() if one.kind.subject == "target" and not one.active]
+            source.cadence.tick(frame.time_s)
+            # Until something is confirmed, each frame without it counts against it.
+            waiting = [key for key, one in source.conditions.items() if one.kind.subject != "health" and not one.active]
             seen += [Observation(kind, False, track) for kind, track in waiting]
-            return self._queued(self._step(source, health + seen, frame, view), evidence)
+            return self._queued(self._step(source, health + seen, frame, view) + self._renamed(source, view), evidence)
 
     def report(self, observations: Iterable[Observation], time_s: float, camera: str = "") -> list[Alert]:
         """Weigh evidence about health, and let time pass for a camera that gives no frames."""
         with self._lock:
             return self._queued(self._step(self._camera(camera, time_s), observations, None, None))
+
+    def zones(self, camera: str = "") -> IgnoreZones:
+        with self._lock:
+            return self._known(camera).zones
+
+    def withheld(self, camera: str = "") -> int:
+        """How many of that camera's contacts wait for their turn."""
+        with self._lock:
+            source = self._known(camera)
+            return source.contacts.withheld(source.time_s)
 
     def acknowledge(self, alert_id: int) -> list[Alert]:
         with self._lock:
@@ -116,12 +133,13 @@ class AlertManager:
         with self._lock:
             for alert in journal:
                 self._list.apply(alert)
-                if alert.id > self._last_id or self._last_id - alert.id > MAX_ID // 2:  # ids wrap round
-                    self._last_id = alert.id
-            changes = []
+                self._numbering.resume_after(alert)
+            changes, self._restored_s = [], time_s
             for alert in self.listed:
                 source = self._camera(alert.camera, time_s)
                 text = wording.from_before_restart(alert.text)
+                if alert.active and KINDS[alert.kind].subject != "target":
+                    source.interrupted.append(alert)
                 if not alert.active:
                     changes.append(self._record(alert, None, text=text))
                 elif not alert.needs_acknowledgement:
@@ -131,9 +149,11 @@ class AlertManager:
                 else:
                     # Tracks are numbered anew in each run, so only a health alert can be measured again.
                     kind = KINDS[alert.kind]
-                    key = alert.kind, None if kind.subject == "health" else -alert.id
-                    latest = Observation(alert.kind, True)
-                    source.conditions[key] = Debouncer(kind, latest, time_s, time_s, True, alert.id, restored=True)
+                    measurable = kind.subject == "health" and (alert.kind, None) not in source.conditions
+                    condition = Debouncer(kind, Observation(alert.kind, True), time_s, source.cadence)
+                    condition.begin(alert.id, time_s)
+                    condition.restored = True
+                    source.conditions[alert.kind, None if measurable else -alert.id] = condition
                     changes.append(self._record(alert, None, text=text, track=None, sighting=None))
             return self._queued(changes)
 
@@ -142,94 +162,123 @@ class AlertManager:
             self._changes.put((alerts, evidence))
         return alerts
 
+    def _known(self, name: str) -> _Camera:
+        if name not in self._cameras:
+            contacts = ContactLimit(self._settings.contacts_per_minute)
+            self._cameras[name] = _Camera(name, contacts, IgnoreZones(self._settings.ignore, name))
+        return self._cameras[name]
+
     def _camera(self, name: str, time_s: float) -> _Camera:
-        camera = self._cameras.setdefault(name, _Camera(name))
+        camera = self._known(name)
         camera.time_s = time_s
         return camera
 
-    def _ignored(self, observation: Observation, camera: str) -> bool:
+    def _ignored(self, observation: Observation, camera: _Camera) -> bool:
         if KINDS[observation.kind].routine and not self._settings.contacts_per_minute:
             return True
-        box = observation.box
-        # Mostly inside, and not merely centred there: a fire that spreads out of a zone must still be raised.
-        return box is not None and any(
-            observation.kind in zone.kinds
-            and zone.camera in (None, camera)
-            and 2 * box.overlap(Box(*zone.box)) > box.area
-            for zone in self._settings.ignore
-        )
+        return camera.zones.covers(observation.kind, observation.box)
 
     def _step(
         self, camera: _Camera, observations: Iterable[Observation], frame: Frame | None, view: View | None
     ) -> list[Alert]:
         now, conditions = camera.time_s, camera.conditions
-        strongest = {(one.kind, one.track): one for one in sorted(observations, key=_strength)}
+        found: dict[_Key, list[Observation]] = {}  # empty where it was measured normal
+        for one in sorted(observations, key=_strength, reverse=True):
+            found.setdefault((one.kind, one.track), []).extend([one] if one.present else [])
         # A closed shutter is no reason to lose anything.
-        changes = [] if frame and frame.ffc else list(self._end_unmeasured(camera, frame, strongest))
-        for key, observation in reversed(strongest.items()):
+        changes = [] if frame and frame.ffc else list(self._end_unmeasured(camera, frame, found))
+        for key, places in found.items():
             if key not in conditions:
-                if not observation.present:
+                if not places:
                     continue
-                conditions[key] = Debouncer(KINDS[observation.kind], observation, now, now)
+                conditions[key] = Debouncer(KINDS[key[0]], places[0], now, camera.cadence)
             condition = conditions[key]
-            condition.observe(observation, now)
+            condition.observe(places, now)
             if condition.active and condition.measured_normal():
-                changes.append(self._end(condition, "cleared", now, frame))
+                changes.append(self._end(condition, "cleared" if condition.provable else "lost", now, frame))
             elif (
-                condition.confirmed(now)
+                (news := condition.news)
+                and condition.confirmed(now)
                 and not self._inherit(camera, condition)
-                and self._within_rate_limit(camera, condition)
+                and (not condition.kind.routine or camera.contacts.admit(news, now))
             ):
-                alert = self._raise(camera, observation, frame, view, condition.alert_id)
+                # What gets worse, or comes back before anyone has acknowledged its end, is the same alert again.
+                earlier = self._list.by_id.get(condition.alert_id or 0) or self._resumed(camera, condition)
+                alert = self._raise(camera, news, frame, view, earlier, worse=condition.active)
                 condition.begin(alert.id, now)
                 changes.append(alert)
+        camera.contacts.withheld(now)  # forgets those that no longer wait
         camera.conditions = {key: one for key, one in conditions.items() if not one.forgettable(now)}
         return sorted(changes, key=lambda alert: alert.priority)
 
-    def _end_unmeasured(self, camera: _Camera, frame: Frame | None, seen: dict[_Key, Observation]) -> Iterator[Alert]:
+    def _end_unmeasured(
+        self, camera: _Camera, frame: Frame | None, found: dict[_Key, list[Observation]]
+    ) -> Iterator[Alert]:
         now = camera.time_s
         for other in self._cameras.values():
             for key, condition in other.conditions.items():
                 if condition.restored:  # its camera may no longer be configured, so any camera's clock will do
                     overdue = now - condition.measured_s > _RESTORED_S
                 else:
-                    overdue = other is camera and now - condition.measured_s > condition.kind.lost_s and key not in seen
+                    overdue = other is camera and condition.unmeasured(now) and not found.get(key)
                 if overdue and condition.active:
                     yield self._end(condition, "lost", now, frame if other is camera else None)
 
     def _inherit(self, camera: _Camera, heir: Debouncer) -> bool:
         """Carry an alert over when its place has come back under another track number, instead of raising it twice."""
         box = heir.latest.box
-        if heir.kind.subject != "temperature" or box is None:
+        if heir.active or heir.kind.subject != "temperature" or box is None:
             return False
         for other in camera.conditions.values():
             silent = other.kind is heir.kind and other.active and other.measured_s < heir.first_seen_s
-            if silent and other.alert_id and other.latest.box and box.overlap(other.latest.box):
-                # Once acknowledged, it must not stand in for what may be another ship's fire.
-                if self._list.by_id[other.alert_id].acknowledged:
-                    continue
-                heir.begin(other.alert_id, camera.time_s)
-                other.end(camera.time_s)
-                other.alert_id = None
+            same_place = silent and other.latest.box and box.overlap(other.latest.box)
+            # Once acknowledged, it must not stand in for what may be another ship's fire.
+            if same_place and not self._list.by_id[other.alert_id or 0].acknowledged:
+                heir.take_over(other, camera.time_s)
                 return True
         return False
 
-    def _within_rate_limit(self, camera: _Camera, condition: Debouncer) -> bool:
-        """Up to a minute's worth of contacts go out at once; the rest wait their turn while they stay in sight."""
-        if not condition.kind.routine:
-            return True
-        paid_s = max(camera.contacts_paid_s, camera.time_s - 60) + 60 / self._settings.contacts_per_minute
-        if paid_s > camera.time_s + 1e-6:
-            return False
-        camera.contacts_paid_s = paid_s
-        return True
+    def _resumed(self, camera: _Camera, heir: Debouncer) -> Alert | None:
+        """The alert that a restart interrupted, if this is the only one of its kind or is in its place."""
+        seen = heir.latest
+        alike = [alert for alert in camera.interrupted if alert.kind == seen.kind]
+        there = [alert for alert in alike if not (alert.box and seen.box) or alert.box.overlap(seen.box)]
+        if camera.time_s - self._restored_s > _RESTORED_S or not (there or len(alike) == 1):
+            return None
+        earlier = (there or alike)[0]
+        camera.interrupted.remove(earlier)
+        for other in camera.conditions.values():
+            if other.alert_id == earlier.id:
+                if not other.restored:  # it has been measured again, so this is something else
+                    return None
+                other.end(-inf)
+                other.alert_id = None
+        heir.provable = bool(there)
+        return earlier
+
+    def _renamed(self, camera: _Camera, view: View | None) -> list[Alert]:
+        """A ship's AIS name, or its lack of one, is mostly known only after its alert has gone out."""
+        changes = []
+        for (_, track), condition in camera.conditions.items() if view and view.sightings else ():
+            sighting = view.sightings.get(track or 0) if view and condition.kind.subject != "health" else None
+            if sighting and condition.active:
+                alert = self._list.by_id[condition.alert_id or 0]
+                told = alert.sighting or Sighting()
+                if sighting.ais != told.ais if sighting.ais else (sighting.no_ais != told.no_ais):
+                    changes.append(self._record(wording.moved(alert, sighting), None, state="updated"))
+        return changes
 
     def _raise(
-        self, camera: _Camera, seen: Observation, frame: Frame | None, view: View | None, earlier_id: int | None = None
+        self,
+        camera: _Camera,
+        seen: Observation,
+        frame: Frame | None,
+        view: View | None,
+        earlier: Alert | None = None,
+        *,
+        worse: bool = False,
     ) -> Alert:
-        # What comes back before anyone has acknowledged its end is the same alert again.
-        earlier = self._list.by_id.get(earlier_id or 0)
-        alert_id, number = (earlier.id, earlier.number) if earlier else self._new_id_and_number(seen.kind)
+        alert_id, number = (earlier.id, earlier.number) if earlier else self._numbering.new(seen.kind, self._list.by_id)
         seen = _plain(seen)
         sighting = view.sight(seen.track, seen.box) if view else None
         alert = Alert(
@@ -242,20 +291,10 @@ class AlertManager:
             track=seen.track,
             box=seen.box,
             delta_k=seen.delta_k,
-            text=wording.describe(seen, camera.name, sighting),
+            text=wording.describe(seen, camera.name, sighting, worse=worse),
             sighting=sighting,
         )
         return self._record(alert, frame, **({"own_position": view.position} if view else {}))
-
-    def _new_id_and_number(self, kind: str) -> tuple[int, int]:
-        listed = self._list.by_id
-        self._last_id = self._last_id % MAX_ID + 1
-        while self._last_id in listed:
-            self._last_id = self._last_id % MAX_ID + 1
-        taken = {alert.number for alert in listed.values()}
-        numbers = self._numbers[kind]
-        free = next((number for number in islice(numbers, len(KINDS[kind].numbers)) if number not in taken), None)
-        return self._last_id, free or next(numbers)
 
     def _end(self, condition: Debouncer, state: State, now: float, frame: Frame | None) -> Alert:
         condition.end(now)
@@ -280,16 +319,16 @@ class AlertManager:
         return alert
 
 
-def _strength(observation: Observation) -> tuple[bool, float, int]:
+def _strength(observation: Observation) -> tuple[bool, int, float, int]:
     box = observation.box
-    return bool(observation.present), abs(observation.delta_k or 0), box.area if box else 0
+    return bool(observation.present), observation.importance, abs(observation.delta_k or 0), box.area if box else 0
 
 
 def _plain(seen: Observation) -> Observation:
-    """With Python's own numbers in place of NumPy's, which JSON does not take."""
+    """With Python's own numbers in place of NumPy's, which JSON does not take. Health has no track."""
     return replace(
         seen,
-        track=None if seen.track is None else int(seen.track),
+        track=None if seen.track is None or KINDS[seen.kind].subject == "health" else int(seen.track),
         box=Box(*map(int, seen.box)) if seen.box else None,
         delta_k=round(float(seen.delta_k), 1) if seen.delta_k is not None and isfinite(seen.delta_k) else None,
     )

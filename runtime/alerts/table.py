@@ -25,6 +25,7 @@ class Kind:
     lost_s: float  # of not being measured, to end it as lost
     cooldown_s: float  # after its end: a contact is not announced again, and anything else is slower to clear again
     blinds: bool = False  # while it is active, silence does not mean that all is well
+    worse_k: float = 0  # the least gain that raises it again while it is active; 0 if it is never raised again
 
     @property
     def routine(self) -> bool:
@@ -32,12 +33,13 @@ class Kind:
         return self.subject == "target" and self.priority is Priority.CAUTION
 
 
-def _temperature(title: str, priority: Priority, first: int) -> Kind:
-    return Kind(title, priority, "temperature", range(first, first + 100), 1.0, clear_s=5, lost_s=5, cooldown_s=30)
+def _temperature(title: str, priority: Priority, first: int, worse_k: float) -> Kind:
+    numbers = range(first, first + 100)
+    return Kind(title, priority, "temperature", numbers, 1.0, clear_s=5, lost_s=5, cooldown_s=30, worse_k=worse_k)
 
 
-def _target(title: str, priority: Priority, numbers: range) -> Kind:
-    return Kind(title, priority, "target", numbers, 0.5, clear_s=inf, lost_s=5, cooldown_s=60)
+def _target(title: str, priority: Priority, numbers: range, clear_s: float = inf) -> Kind:
+    return Kind(title, priority, "target", numbers, 0.5, clear_s, lost_s=5, cooldown_s=60)
 
 
 def _health(title: str, priority: Priority, first: int, count: int = 20, *, blinds: bool = False) -> Kind:
@@ -45,15 +47,15 @@ def _health(title: str, priority: Priority, first: int, count: int = 20, *, blin
 
 
 KINDS = {
-    "over_temperature": _temperature("OVER TEMPERATURE", Priority.ALARM, 100),
-    "hot_zone": _temperature("HOT HULL", Priority.ALARM, 200),
-    "rising": _temperature("HEATING UP", Priority.WARNING, 300),
-    "cold_zone": _temperature("COLD HULL", Priority.WARNING, 400),
+    "over_temperature": _temperature("OVER TEMPERATURE", Priority.ALARM, 100, worse_k=50),
+    "hot_zone": _temperature("HOT HULL", Priority.ALARM, 200, worse_k=8),
+    "rising": _temperature("HEATING UP", Priority.WARNING, 300, worse_k=30),
+    "cold_zone": _temperature("COLD HULL", Priority.WARNING, 400, worse_k=8),
     "contact": _target("CONTACT", Priority.CAUTION, range(500, 700)),
     "target_alarm": _target("TARGET ALARM", Priority.ALARM, range(70, 85)),
     "target_warning": _target("TARGET WARNING", Priority.WARNING, range(85, 100)),
     "person_in_water": _target("PERSON IN WATER", Priority.ALARM, range(1, 20)),
-    "closing": _target("CLOSING", Priority.WARNING, range(20, 40)),
+    "closing": _target("CLOSING", Priority.WARNING, range(20, 40), clear_s=5),
     "camera_lost": _health("NO CAMERA", Priority.WARNING, 700, blinds=True),
     "camera_frozen": _health("CAMERA FROZEN", Priority.WARNING, 720, blinds=True),
     "camera_blinded": _health("CAMERA BLINDED", Priority.WARNING, 740, blinds=True),
@@ -70,4 +72,7 @@ KINDS = {
     "temperatures_wrong": _health("BAD TEMPERATURES", Priority.WARNING, 960, 5, blinds=True),
     "limit_unreachable": _health("LIMIT TOO HIGH", Priority.WARNING, 965, 5, blinds=True),
     "ignore_zones_off": _health("IGNORE ZONES OFF", Priority.WARNING, 970, 5, blinds=True),
+    "input_missing": _health("INPUT MISSING", Priority.CAUTION, 975, 15),
+    "contacts_withheld": _health("CONTACTS WAITING", Priority.CAUTION, 990, 5),
+    "test": _health("TEST ALERT", Priority.WARNING, 995, 5),
 }

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
 from ..targets import Observation, Target
+from ..tracking import UNKNOWN, Horizon, Motion
 from .fire import FireDetector
 from .hulls import HullMonitor, zone_observations
 from .rising import RiseDetector
@@ -19,12 +20,15 @@ class TemperatureJudge:
         self._hulls = HullMonitor(settings)
         self._fires = FireDetector(settings, new_id)
         self._rises = RiseDetector(settings.rising_k)
+        self.health: list[Observation] = []  # whether the checks could work on the latest frame
 
     def warm_up(self) -> None:
         """Load now what the first hull would otherwise have to wait for."""
         self._hulls.warm_up()
 
-    def update(self, frame: Frame, targets: Sequence[Target]) -> tuple[list[Target], list[Observation]]:
+    def update(
+        self, frame: Frame, targets: Sequence[Target], motion: Motion = UNKNOWN, horizon: Horizon | None = None
+    ) -> tuple[list[Target], list[Observation]]:
         """The tracked targets with their temperatures and verdicts, and this frame's evidence for alerts."""
         radiometry = frame.radiometry
         if radiometry is None:

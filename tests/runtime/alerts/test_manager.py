@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.runtime.links.rig import BOX, frame, seen
-from thermwatch.runtime.alerts import KINDS, Alert, AlertManager
+from thermwatch.runtime.alerts import KINDS, Alert, AlertManager, wording
 from thermwatch.runtime.alerts.settings import AlertSettings, IgnoreZone
 from thermwatch.runtime.links.settings import LinkSettings
+from thermwatch.runtime.navigation.view import Identity, Sighting, View
 from thermwatch.runtime.targets import Box, Observation
 
 NORMAL = [seen(present=False)]
@@ -122,6 +123,67 @@ def test_another_fire_is_not_taken_for_the_first(acknowledged, box):
     if acknowledged:
         watch.manager.acknowledge(first.id)
     assert states(watch.play(2, [seen(track=2, box=box)])) == ["raised"]
+
+
+def hot(delta_k=6.0, place=1, size=0.1):
+    return Observation("hot_zone", True, 1, BOX, delta_k, place=place, size=size)
+
+
+@pytest.mark.parametrize("fps", [0.2, 2, 60])
+@pytest.mark.parametrize(
+    ("later", "text"),
+    [
+        ([hot(), hot(3, place=2)], "HOT HULL T01 +3K WORSE"),
+        ([hot(20)], "HOT HULL T01 +20K WORSE"),
+        ([hot(size=0.25)], "HOT HULL T01 +6K WORSE"),
+        ([hot(9, size=0.15)], None),
+    ],
+)
+def test_worse_is_news_once_even_after_an_acknowledgement(later, text, fps):
+    watch = Watch(fps)
+    (first,) = watch.play(10, [hot()])
+    watch.manager.acknowledge(first.id)
+    news = [(alert.id, alert.state, alert.acknowledged, alert.text) for alert in watch.play(15, later)]
+    assert news == [(first.id, "raised", False, text)] * bool(text)
+
+
+def test_a_fire_that_dies_down_and_flares_up_is_news():
+    watch = Watch()
+    for delta_k in (60, 10, 60):
+        watch.play(7, [hot(delta_k)])
+    assert states(watch.journal) == ["raised", "raised"]
+
+
+@pytest.mark.parametrize("fps", [0.01, 0.2])
+def test_between_sparse_frames_a_finding_is_neither_dropped_nor_lost(fps):
+    watch = Watch(fps)
+    watch.play(2 / fps)
+    assert states(watch.play(1 / fps, [seen()]) + watch.play(1 / fps) + watch.play(1 / fps, [seen()])) == ["raised"]
+    assert states(watch.play(4 / fps, NORMAL)) == ["cleared"]
+
+
+@pytest.mark.parametrize("acknowledged", [False, True])
+@pytest.mark.parametrize(("box", "end"), [(BOX, "cleared"), (Box(400, 20, 9, 9), "lost")])
+def test_a_fire_keeps_its_id_through_a_restart_and_clears_only_in_its_place(acknowledged, box, end):
+    before, watch = Watch(), Watch()
+    (first,) = journal = before.play(2, [seen(track=7)])
+    watch.manager.restore(journal + (before.manager.acknowledge(first.id) if acknowledged else []), 0)
+    changes = watch.play(70, [seen(box=box)]) + watch.play(6, NORMAL)
+    assert [(alert.id, alert.state) for alert in changes] == [(first.id, "raised"), (first.id, end)]
+
+
+def test_a_name_that_comes_later_updates_the_alert_once():
+    manager, texts, name = AlertManager(), [], Identity(257123000, "NORDIC STAR")
+    for index, known in enumerate([{}] * 10 + [{"no_ais": True}] * 3 + [{"ais": name}] * 3 + [{}]):
+        view = View(None, None, (9, 9), [], {1: Sighting(100.0 + index, 926.0, **known)})
+        changes = manager.update(frame(index / 10), [Observation("contact", True, 1, BOX, detail="ship")], "bow", view)
+        texts += [f"{alert.state}: {alert.text}" for alert in changes]
+    assert texts == [
+        "raised: CONTACT T01 bow BRG 105 0.50NM SHIP",
+        "updated: CONTACT T01 bow BRG 110 0.50NM NO AIS SHIP",
+        "updated: CONTACT T01 bow BRG 113 0.50NM NORDIC STAR 257123000 SHIP",
+    ]
+    assert wording.moved(manager.active[0], None).text == "CONTACT T01 bow NORDIC STAR 257123000 SHIP"
 
 
 def test_stills_are_alerted_on_at_once_and_leave_nothing_behind():
