@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 
 _LAST_RESORT_S = 1.8
@@ -25,6 +26,10 @@ class StopSignals:
             os._exit(0)  # all is written; a thread left inside a library would only crash the interpreter's teardown
         for number, handler in self._earlier.items():
             signal.signal(number, handler)
+
+    def wait(self) -> None:
+        while not self.received:
+            time.sleep(0.1)
 
     def _receive(self, *_: object) -> None:
         if not self.received:

@@ -1,5 +1,6 @@
 """Wiring a run to its sources, its console and its page."""
 
+import sys
 from contextlib import ExitStack
 
 from msgspec import structs
@@ -20,14 +21,21 @@ def watch_sources(settings: Settings, signals: StopSignals) -> None:
         watch = Watch(settings, sources, lambda alerts: console.show(alerts))
         console: Console = Console(watch, settings.serial_link)
         opened.callback(console.close)
+        page = None
         if settings.web:
             from ..runtime.web.live import LiveRun
             from ..runtime.web.server import WebServer
 
-            server = WebServer(LiveRun(watch), settings.web_address, settings.web_token, patient=watch.live)
+            page = LiveRun(watch, settings.alerts.ignore)
+            server = WebServer(page, settings.web_address, settings.web_token, patient=watch.live)
             console.say(f"Live view: {opened.enter_context(server).url}")
         signals.on_stop = watch.stop
         if signals.received:
             return
         watch.run(console.tick)
         console.summarise()
+        if page and not watch.live and not watch.stopping:
+            page.finish()
+            if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():  # a script must not be kept waiting
+                console.say("The page stays open. Ctrl-C ends it.")
+                signals.wait()

@@ -48,7 +48,13 @@ def plot_hull(target: Target) -> str | None:
     for zone in target.zones:
         start, end = sorted(x(along) for along in zone.extent)
         colour = "#ff5a4d" if zone.delta_k > 0 else "#4d9bff"
-        parts.append(f'<path d="M{start:.1f} {_TOP}H{end:.1f}V{_BOTTOM}H{start:.1f}z" fill="{colour}" opacity=".25"/>')
+        # The edge and the figure show a zone where colour does not: at night, and on paper.
+        parts += [
+            f'<path d="M{start:.1f} {_TOP}H{end:.1f}V{_BOTTOM}H{start:.1f}z" fill="{colour}" fill-opacity=".2" '
+            f'stroke="{colour}"/>',
+            f'<text x="{(start + end) / 2:.1f}" y="{(_TOP + _BOTTOM) / 2}" text-anchor="middle" fill="#fff">'
+            f"{zone.delta_k:+.0f} K</text>",
+        ]
     parts += [
         f'<path d="{path(predicted_c)}" fill="none" stroke="{_PREDICTED}" stroke-width="1.5" stroke-dasharray="4 3"/>',
         f'<path d="{path(measured_c)}" fill="none" stroke="{_MEASURED}" stroke-width="2"/>',

@@ -39,6 +39,11 @@ class Entry(Alert, frozen=True, kw_only=True):
     acknowledged_before: bool = False  # and raised again since
     replayed: bool = False  # from a file, and not from a live camera
 
+    @property
+    def live(self) -> bool:
+        """The first release marked footage only by its lack of a date."""
+        return self.utc is not None and not self.replayed
+
 
 def entry_of(alert: Alert, earlier: Entry | None) -> Entry:
     """`earlier` is the alert's previous change, if it had one."""

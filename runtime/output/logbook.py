@@ -11,7 +11,7 @@ from .journal import Journal
 
 LOGBOOK_NAME = "logbook.jsonl"
 UNWATCHED_AFTER_S = 3.0  # with no frame
-_LINE_S = 10.0
+LINE_S = 10.0
 
 
 class Stretch(Struct, frozen=True, kw_only=True):
@@ -36,7 +36,7 @@ class Logbook:
     def note(self, moment: Stretch) -> None:
         line = self._open.get(moment.camera, moment)
         line = structs.replace(line, time_s=round(line.time_s, 3), duration_s=round(moment.time_s - line.time_s, 3))
-        if line.watching != moment.watching or line.duration_s >= _LINE_S:
+        if line.watching != moment.watching or line.duration_s >= LINE_S:
             self._journal.add([line])
             line = moment
         self._open[moment.camera] = line

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime, timezone
 
+import numpy as np
+
 from ..alerts import AlertManager
 from ..capture import Source
 from ..frame import Frame
@@ -40,7 +42,7 @@ class Camera:
         self.pipeline: Pipeline | None = None
         self.latest: Result | None = None
         self.latest_s = time.monotonic()
-        self.changed_s = self.latest_s  # when the picture was last new, and not a shutter's or a frozen one
+        self.changed_s = self.latest_s  # when the picture last changed
         self.error: Exception | None = None
         self.tally = Tally()
         self.frame_rate = FrameRateMonitor(self.latest_s, settings.each_camera[name].min_fps)
@@ -101,9 +103,9 @@ class Camera:
         try:
             with closing(pipeline.stream(self.source)) as results:
                 for result in results:
+                    if not (self.latest and _repeats(result.frame, self.latest.frame)):
+                        self.changed_s = time.monotonic()
                     self.latest, self.latest_s = result, time.monotonic()
-                    if not result.frame.ffc:
-                        self.changed_s = self.latest_s
                     self._deliver(result)
                     self.tally.count(1)
                     self.tally.time(result.stage_ms)
@@ -121,3 +123,7 @@ class Camera:
         now = time.monotonic()
         self._shown_s, self._due_s = frame.time_s, max((self._due_s or now) + step_s, now)
         self._stopped.wait(self._due_s - now)
+
+
+def _repeats(frame: Frame, before: Frame) -> bool:
+    return frame.frozen or np.array_equal(frame.counts[::8], before.counts[::8])

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import cast
@@ -57,7 +58,7 @@ class Dispatcher:
             self._storage.resume()
             if self._mode.durable:
                 for entry in chain(*self._journal.recall()):
-                    if entry.utc and not entry.replayed:  # the first release marked footage only by its lack of a date
+                    if entry.live:  # replayed footage must never reach the bridge as news
                         self._remember(entry if entry.first_utc else self._with_past(entry, entry.evidence))
                         yield entry
         except OSError as error:
@@ -161,6 +162,8 @@ class Dispatcher:
         if self._storage is None:
             return None
         kind = min(alerts, key=lambda alert: alert.priority).kind
+        if self._mode.wall_clock:  # an alert has the satellites' time, where a frame has only the computer's
+            result = replace(result, frame=replace(result.frame, utc=alerts[0].utc))
         # Contacts must take neither the last of the disk nor an alarm's place in the queue.
         if self._mode.waits or not (KINDS[kind].routine and (self._storage.full or self._archivist.waiting > 8)):
             name = self._storage.evidence_name(kind)

@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 import ipaddress
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -17,6 +17,10 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_LOCKED = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="color-scheme" content="dark">
+<meta name="viewport" content="width=device-width, initial-scale=1"><title>thermwatch is locked</title>
+<h1>This page is locked</h1><p>Open the link that ends in /?token=..., or enter the web_token of the configuration.
+<form><label>Token <input name="token" type="password" required></label> <button>Open</button></form>"""
 _COOKIE_LIFE_S = 365 * 24 * 3600
 
 
@@ -40,12 +44,12 @@ def guard(token: str | None) -> Middleware:
             # Another site can point its own name at 127.0.0.1, and would then count as this page's origin.
             if not _is_loopback(_split(request.host)[0]):
                 raise web.HTTPForbidden(text="Open this page as localhost or 127.0.0.1.")
-        elif request.path == "/" and _same(request.query.get("token", ""), token):
+        elif request.path == "/" and _names_token(request.rel_url.raw_query_string, token):
             welcome = web.Response(status=303, headers={"Location": "./", **_HEADERS})
             welcome.set_cookie(cookie, proof, max_age=_COOKIE_LIFE_S, httponly=True, samesite="Lax")
             return welcome
         elif not _same(request.cookies.get(cookie, ""), proof):
-            raise web.HTTPForbidden(text="Open this page once as /?token=... with the web_token of its configuration.")
+            raise web.HTTPForbidden(text=_LOCKED, content_type="text/html", headers=_HEADERS)
 
         # Another site's script cannot add a header without asking first, and we never agree.
         own_origin = request.headers.get("Origin", f"://{request.host}").endswith(f"://{request.host}")
@@ -56,6 +60,12 @@ def guard(token: str | None) -> Middleware:
         return response
 
     return middleware
+
+
+def _names_token(query: str, token: str) -> bool:
+    """People paste the token into the address as it is, with any + & and % in it, and a form encodes it."""
+    given = unquote(query.partition("token=")[2])
+    return _same(given, token) or _same(given, unquote(token))
 
 
 def _split(address: str) -> tuple[str, int | None]:
@@ -74,4 +84,4 @@ def _is_loopback(host: str) -> bool:
 
 
 def _same(given: str, secret: str) -> bool:
-    return given.isascii() and hmac.compare_digest(given, secret)
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import logging
-import mimetypes
 import os
 import threading
+import uuid
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -14,11 +14,12 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from ...common.errors import InputError
+from ..output.evidence import list_evidence
 from ..output.storage import EVIDENCE, FOLDER_NAME
 from .access import checked_address, guard
-from .state import Run
+from .state import Query, Run
 
-_ASSETS = Path(__file__).parent
+_ASSETS = Path(__file__).with_name("page")
 _RETRY_S = 2.0
 
 log = logging.getLogger(__name__)
@@ -34,13 +35,16 @@ class WebServer:
 
     def __init__(self, run: Run, address: str, token: str | None, *, patient: bool = False) -> None:
         self._run, self._patient = run, patient
+        self._start = uuid.uuid4().hex
         self._retrying: Future[None] | None = None
         self._host, self._port = checked_address(address, token)
         app = web.Application(middlewares=[guard(token)], client_max_size=1024)
-        app.router.add_get("/{name:(page.css|page.js)?}", self._asset)
+        app.router.add_get(r"/{name:(\w+\.css|\w+\.js)?}", self._asset)
         app.router.add_get("/state.json", self._state)
-        app.router.add_get(r"/cameras/{camera:\d{1,4}}/{name}", self._camera_file)
-        app.router.add_get(rf"/{EVIDENCE}/{{folder}}/{{name:[\w-]+\.(jpg|json|svg|tif)}}", self._evidence)
+        app.router.add_get("/alerts.json", self._alerts)
+        app.router.add_get(r"/cameras/{camera:\d{1,4}}/picture.json", self._picture)
+        app.router.add_get(f"/{EVIDENCE}/{{folder}}/", self._evidence_list)
+        app.router.add_get(rf"/{EVIDENCE}/{{folder}}/{{name:[\w-]+\.(jpg|json|svg|tif|webm)}}", self._evidence)
         app.router.add_post(r"/acknowledge/{alert:\d{1,9}}", self._acknowledge)
         self._runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=0.05)
         self._loop = asyncio.new_event_loop()
@@ -91,21 +95,39 @@ class WebServer:
         return web.FileResponse(_ASSETS / (request.match_info["name"] or "page.html"))
 
     async def _state(self, request: web.Request) -> web.StreamResponse:
-        return web.Response(body=msgspec.json.encode(self._run.state()), content_type="application/json")
+        return _json(msgspec.structs.replace(self._run.state(), server=self._start))
 
-    async def _camera_file(self, request: web.Request) -> web.StreamResponse:
-        name = request.match_info["name"]
-        content = self._run.camera_file(int(request.match_info["camera"]), name)
-        if content is None:
-            raise web.HTTPNotFound
-        return web.Response(body=content, content_type=mimetypes.guess_type(name)[0])
+    async def _alerts(self, request: web.Request) -> web.StreamResponse:
+        try:
+            query = msgspec.convert({key: text for key, text in request.query.items() if text}, Query, strict=False)
+        except msgspec.ValidationError as error:
+            raise web.HTTPBadRequest(text=f"This address is wrong: {error}.") from None
+        return _json(self._run.find(query))
+
+    async def _picture(self, request: web.Request) -> web.StreamResponse:
+        return _json(self._run.picture(int(request.match_info["camera"])))
+
+    async def _evidence_list(self, request: web.Request) -> web.StreamResponse:
+        # On another thread, so that a hung disk does not take the alarms off the page.
+        return _json(await self._loop.run_in_executor(None, list_evidence, self._evidence_folder(request)))
 
     async def _evidence(self, request: web.Request) -> web.StreamResponse:
+        return web.FileResponse(self._evidence_folder(request) / request.match_info["name"])
+
+    def _evidence_folder(self, request: web.Request) -> Path:
         if self._run.out is None or not FOLDER_NAME.fullmatch(request.match_info["folder"]):
             raise web.HTTPNotFound
-        return web.FileResponse(self._run.out / EVIDENCE / request.match_info["folder"] / request.match_info["name"])
+        return self._run.out / EVIDENCE / request.match_info["folder"]
 
     async def _acknowledge(self, request: web.Request) -> web.StreamResponse:
         if not self._run.acknowledge(int(request.match_info["alert"])):
             raise web.HTTPConflict(text="That alert is not waiting to be acknowledged.")
         return web.Response(status=204)
+
+
+def _json(value: object) -> web.Response:
+    if value is None:
+        raise web.HTTPNotFound
+    response = web.Response(body=msgspec.json.encode(value), content_type="application/json")
+    response.enable_compression()  # on a slow link, an alarm must not queue behind the journal's repeated words
+    return response

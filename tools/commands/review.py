@@ -1,6 +1,5 @@
 """`thermwatch review`."""
 
-import time
 from pathlib import Path
 
 import click
@@ -21,5 +20,4 @@ def command(folder: Path, config: str | None, web_address: str | None) -> None:
     settings = load_settings(config, **({"web_address": web_address} if web_address else {}))
     with StopSignals() as signals, WebServer(FinishedRun(folder), settings.web_address, settings.web_token) as server:
         click.echo(f"Open {server.url} to review {folder}. Ctrl-C ends it.")
-        while not signals.received:
-            time.sleep(0.1)
+        signals.wait()

@@ -64,7 +64,7 @@ def soak(frames, folder, parts=10, report=lambda reading: None):
             if camera.latest:
                 readings.append(_read(camera))
             if camera.tally.frames >= frames * (len(medians) + 1) / parts:
-                page.state(), page.camera_file(0, "snapshot.jpg")
+                page.state(), page.picture(0)
                 median = Reading(*map(statistics.median, zip(*readings or [_read(camera)], strict=True)))
                 cpu_ms = 1000 * (time.process_time() - cpu_s) * parts / frames
                 medians.append(median._replace(cpu_ms=cpu_ms, stored_mb=_stored_mb(out)))

@@ -13,12 +13,14 @@ from thermwatch.runtime.web.live import LiveRun
 from thermwatch.runtime.web.server import WebServer
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*_QUIET, "--disable-sync", "--no-first-run"])
 
 
 def _photograph_the_demo(path):
@@ -28,16 +30,17 @@ def _photograph_the_demo(path):
     there_and_back = frames + frames[-2:0:-1]
     camera = FakeCamera(lambda index: there_and_back[index % len(there_and_back)], DEMO_FPS)
     camera.source.name = "Simulated camera"
+    mounting = {"platform": "fixed", "horizontal_fov_deg": 24, "yaw_deg": 40, "height_m": 12}
     with (
         tempfile.TemporaryDirectory() as out,
         chromium() as browser,
-        watching(camera.source, out=out, min_fps=0) as watch,
+        watching(camera.source, out=out, min_fps=0, mounting=mounting) as watch,
         WebServer(LiveRun(watch), "127.0.0.1:0", None) as server,
     ):
-        page = browser.new_page(viewport={"width": 1180, "height": 780})
-        page.goto(server.url)
         eventually(lambda: any(alert.kind == "hot_zone" for alert in watch.dispatcher.listed()), 120)
-        time.sleep(2)
+        page = browser.new_page(viewport={"width": 1280, "height": 860})
+        page.goto(server.url)
+        time.sleep(3)
         page.screenshot(path=path)
 
 

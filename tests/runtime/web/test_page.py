@@ -1,92 +1,127 @@
+"""The live page in Chromium, on whole runs."""
+
 import subprocess
 import sys
+import time
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from tests.runtime.rig import FakeCamera, eventually, read_lines, scene, warm_model, watching
-from tests.runtime.web.browser import CHROMIUM, chromium
-from thermwatch.runtime import load_settings
-from thermwatch.runtime.capture import Source
-from thermwatch.runtime.watch import Watch
+from thermwatch.runtime.alerts import KINDS
+from thermwatch.runtime.capture.cameras import live
 from thermwatch.runtime.web.live import LiveRun
 from thermwatch.runtime.web.server import WebServer
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-expect.set_options(timeout=30_000)
 
 HOSTILE = "<img src=x onerror=\"document.title='owned'\"></td><script>document.title='owned'</script>"
 TOKEN = "correct-horse-battery"
 
 
-def burning_beside_a_ship(index):
-    return scene(index, ships=[(6, 20, 60, 8)], fire=True)
+def burning(index):
+    return scene(index, ships=(), fire=True)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+def alarms(page):
+    return page.locator("#alerts li", has_text="OVER TEMPERATURE")
 
 
-@pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(viewport={"width": 360, "height": 740}), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    page.close()
-    assert not errors
+@pytest.fixture(autouse=True)
+def _shorter_waits(monkeypatch):
+    monkeypatch.setattr(live, "LOST_AFTER_S", 1.5)
+    for name, kind in KINDS.items():
+        monkeypatch.setitem(KINDS, name, replace(kind, confirm_s=kind.confirm_s / 5))
 
 
-def expect_loaded(page, selector):
-    eventually(lambda: page.locator(selector).first.evaluate("image => image.naturalWidth"))
-
-
-def test_live_view_on_a_phone_with_a_hostile_class_name(page, warm, tmp_path, listener):
+def test_an_alarm_on_a_phone_from_raising_to_a_lost_camera_and_a_stop(page, warm, tmp_path, listener):
     model, asked = warm_model(tmp_path / "hostile.onnx", HOSTILE), []
     page.on("request", lambda request: asked.append(request.url))
-    options = {"model": model, "out": tmp_path / "out", "serial": listener.path, "protocol": "json"}
-    camera = FakeCamera(burning_beside_a_ship, fps=10)
+    options = {"model": model, "out": tmp_path / "out", "serial": listener.path, "protocol": "json", "min_fps": 0}
+    camera = FakeCamera(lambda index: scene(index, ships=[(6, 20, 60, 8)], fire=True), fps=5)
     with watching(camera.source, **options) as watch, WebServer(LiveRun(watch), "127.0.0.1:0", TOKEN) as server:
         page.goto(f"{server.url}?token={TOKEN}")
         assert page.url == server.url
         expect(page.locator("#status")).to_contain_text("OVER TEMPERATURE")
-        expect(page.locator("#cameras td").nth(1)).to_have_text(HOSTILE)
+        expect(page.locator("#facts td").first).to_contain_text(HOSTILE)
+        expect(page.locator("#wall .labels")).to_contain_text(HOSTILE)
         expect(page.locator("#alerts")).to_contain_text("<IMG SRC=X")
         expect(page.locator("#health")).to_contain_text("network")
-        expect_loaded(page, "#cameras .picture")
+        expect(page.locator("#wall .picture")).to_have_js_property("naturalWidth", 96)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
-        alarm = page.locator("#alerts li", has_text="OVER TEMPERATURE")
-        alarm.get_by_role("button", name="Acknowledge").click()
-        expect(alarm).to_contain_text("acknowledged")
-        expect(alarm.get_by_role("button", name="Acknowledge")).to_be_hidden()
+        alarms(page).get_by_role("button", name="Acknowledge").click()
+        expect(alarms(page).locator(".when")).to_contain_text("acknowledged")
         eventually(lambda: listener.heard(kind="over_temperature", state="acknowledged"))
-
-        alarm.get_by_role("button", name="Evidence").click()
-        expect_loaded(page, "dialog .picture")
-        assert page.locator("td *, strong *").count() == 0
-        assert page.title() != "owned"
+        expect(page.locator("#status")).to_contain_text("Acknowledged: OVER TEMPERATURE")
 
         camera.plugged = False
-        expect(page.locator("#cameras .note")).to_contain_text("s old")
+        expect(page.locator("#status")).to_contain_text("NO CAMERA")
+        expect(page.locator("#wall .age")).to_contain_text("OLD PICTURE")
+        page.locator("#alerts li", has_text="NO CAMERA").get_by_role("button", name="Acknowledge").click()
+        expect(page.locator("#status")).to_contain_text("Acknowledged: NO CAMERA")
+
+        page.locator("li", has_text="OVER TEMPERATURE").get_by_role("link", name="Evidence").click()
+        expect(page.locator("#evidence .stored img")).to_have_js_property("naturalWidth", 576)
+        assert page.locator("td :not(small), strong *, .labels span *").count() == 0
+        assert page.title() != "owned"
         assert all(url.startswith(server.url) for url in asked)
     expect(page.locator("#status")).to_contain_text("NO CONNECTION")
+    expect(page.locator("#status")).to_be_in_viewport(ratio=1)
     assert "acknowledged" in [line["state"] for line in read_lines(tmp_path / "out" / "alerts.jsonl")]
 
 
-def test_review_shows_a_finished_run_with_its_hull_plot(page, warm, tmp_path):
-    frames = [scene(index, ships=[(6, 20, 60, 8)]) for index in range(10)]
-    Watch(load_settings(model=warm, out=tmp_path), {"": Source(frames, name="patrol", fps=10)}).run()
+def test_a_frozen_camera_is_old_at_once(page, warm, tmp_path):
+    camera = FakeCamera(lambda index: scene(index, ships=()), fps=5)
+    with (
+        watching(camera.source, model=warm, out=tmp_path, min_fps=0) as watch,
+        WebServer(LiveRun(watch), "127.0.0.1:0", None) as server,
+    ):
+        page.goto(server.url)
+        expect(page.locator("#status")).to_have_text("Watching, all is well")
+        camera.draw = lambda index: scene(0, ships=())
+        expect(page.locator("#status")).to_contain_text("OLD PICTURE")  # and not yet CAMERA FROZEN
+        expect(page.locator("#facts .age")).to_contain_text("OLD PICTURE")
+
+
+@pytest.mark.parametrize("acknowledged", [False, True])
+def test_an_alarm_that_outlasts_a_restart_is_one_row_with_its_past(page, warm, tmp_path, acknowledged):
+    def fires(watch):
+        return [alert for alert in watch.dispatcher.listed() if alert.kind == "over_temperature"]
+
+    with watching(FakeCamera(burning, fps=10).source, model=warm, out=tmp_path) as watch:
+        (first,) = eventually(lambda: fires(watch))
+        if acknowledged:
+            watch.acknowledge(first.id)
+        time.sleep(1)
+    with (
+        watching(FakeCamera(burning, fps=10).source, model=warm, out=tmp_path) as watch,
+        WebServer(LiveRun(watch), "127.0.0.1:0", None) as server,
+    ):
+        eventually(lambda: [alert for alert in fires(watch) if alert.evidence != first.evidence])
+        page.goto(server.url)
+        expect(page.locator("#status")).to_contain_text("OVER TEMPERATURE")
+        assert page.locator("li.alert", has_text="OVER TEMPERATURE").count() == 1
+        assert f"{first.utc:%Y-%m-%d %H:%M:%S} UTC" in alarms(page).inner_text()
+        assert ("acknowledged before" in alarms(page).inner_text()) == acknowledged
+
+
+def test_a_file_plays_at_its_own_pace_and_ends_as_finished(page, warm, tmp_path):
+    np.save(tmp_path / "patrol.npy", [scene(index).counts for index in range(20)])
+    options = ["--fps", "4", "--kelvin-per-count", "0.01", "--model", warm, "--web", "--web-address", "127.0.0.1:0"]
     script = "import sys, thermwatch.tools.cli as cli; sys.exit(cli.main())"
-    command = [sys.executable, "-c", script, "review", tmp_path, "--web-address", "127.0.0.1:0"]
+    command = [sys.executable, "-c", script, "run", tmp_path / "patrol.npy", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            page.goto(process.stdout.readline().split()[1])
-            expect(page.locator("#journal")).to_contain_text("CONTACT T01")
-            expect(page.locator("#health")).to_contain_text("10 frames")
-            expect_loaded(page, "#cameras .picture")
-            expect_loaded(page, "#cameras .hulls img")
+            page.goto(next(line for line in process.stdout if line.startswith("Live view")).split()[-1])
+            expect(page.locator("#status")).to_have_text("Playing a file")
+            assert process.wait(60) == 0
+            done = next(line for line in process.stdout if line.startswith("Done: 20 frames at"))
         finally:
-            process.terminate()
-    assert process.returncode == 0
+            process.kill()
+    assert float(done.split()[4]) < 4.5
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("state.json")):
+        pass
+    page.wait_for_timeout(200)
+    assert page.locator("#status").inner_text() == "Finished"
+    assert page.locator(".old").count() == 0

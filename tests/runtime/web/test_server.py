@@ -71,7 +71,7 @@ def test_a_live_run_waits_for_its_address(watch, monkeypatch):
 
 
 def test_with_a_token_nothing_is_served_without_it(watch):
-    paths = "/", "/page.js", "/state.json", "/cameras/0/snapshot.jpg", f"/{alarm(watch).evidence}/raw.tif"
+    paths = "/", "/page.js", "/state.json", "/cameras/0/picture.json", f"/{alarm(watch).evidence}/raw.tif"
     with serving(watch, TOKEN) as ask:
         assert {ask(path).status for path in (*paths, "/?token=wrong", "/?token=%C3%A9")} == {403}
         assert ask(f"/acknowledge/{alarm(watch).id}", "POST", **OWN).status == 403
@@ -100,12 +100,12 @@ def test_only_evidence_is_served_from_the_disk(watch):
         assert json.loads(ask(f"/{folder}/frame.json").body)["frame"] == alarm(watch).frame
         for path in ("/evidence/../private.json", "/evidence/%2e%2e/private.json", f"/{folder}/..%2f..%2fprivate.json"):
             assert ask(path).status == 404
-        assert ask("/server.py").status == ask("/cameras/7/snapshot.jpg").status == 404
+        assert ask("/server.py").status == ask("/cameras/7/picture.json").status == 404
 
 
 def test_nothing_is_drawn_for_nobody_and_a_stalled_viewer_stops_nothing(watch, monkeypatch):
-    drawn, draw = [], live.draw_overlay
-    monkeypatch.setattr(live, "draw_overlay", lambda result: drawn.append(result) or draw(result))
+    drawn, draw = [], live.picture_of
+    monkeypatch.setattr(live, "picture_of", lambda result, *rest: drawn.append(result) or draw(result, *rest))
 
     def frames_flow():
         frames = watch.cameras[0].tally.frames
@@ -114,7 +114,7 @@ def test_nothing_is_drawn_for_nobody_and_a_stalled_viewer_stops_nothing(watch, m
     with serving(watch) as ask, socket.create_connection(ask.address) as stalled:
         frames_flow()
         assert not drawn
-        stalled.sendall(b"GET /cameras/0/snapshot.jpg HTTP/1.1\r\nHost: localhost\r\n\r\n" * 300)  # and never reads
+        stalled.sendall(b"GET /cameras/0/picture.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 300)  # and never reads
         eventually(lambda: drawn)
         frames_flow()
         assert ask("/state.json").status == 200

@@ -1,0 +1,1 @@
+"""A finished run, read back for review and for the report."""
