@@ -1,6 +1,7 @@
 """From a class mask to separate targets."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +13,12 @@ from .targets import Box, Target
 
 _OWN_SHIP_SCORE = 0.9
 _JOIN = np.ones((3, 3), np.uint8)  # parts up to two pixels apart, such as a mast and its hull, are one target
+
+
+class Detections(NamedTuple):
+    targets: list[Target]  # in source pixels
+    mask: Labels  # (H, W)
+    stage_ms: dict[str, float]
 
 
 def find_targets(

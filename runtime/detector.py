@@ -3,21 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 from time import perf_counter
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ..engines.classes import ClassSettings
-from .arrays import Floats, Labels
-from .detection import find_targets
+from .arrays import Floats
+from .detection import Detections, find_targets
+from .foreign import open_foreign
 from .frame import Frame
 from .segmentation import Segmenter, open_segmenter
 from .settings import CameraSettings, Settings
-from .targets import Target
 
-
-class Detections(NamedTuple):
-    targets: list[Target]  # in source pixels
-    mask: Labels  # (H, W)
-    stage_ms: dict[str, float]
+__all__ = ["Detections", "Detector", "MaskDetector", "open_detector"]
 
 
 class Detector(Protocol):
@@ -47,5 +43,7 @@ class MaskDetector:
 
 def open_detector(settings: Settings, camera: CameraSettings) -> Detector:
     model = Path(camera.model).expanduser() if camera.model else None
+    if foreign := open_foreign(model, settings.backend, settings.threads, not settings.no_refine, settings.classes):
+        return foreign
     segmenter = open_segmenter(model, settings.backend, settings.threads, not settings.no_refine)
     return MaskDetector(segmenter, settings.classes)

@@ -14,8 +14,7 @@ from ...engines.manifest import Engine, is_engine
 from ...engines.model_info import METADATA_KEY, ModelInfo
 from ...engines.yolo import adopt_yolo, is_yolo
 from ..arrays import Floats
-from ..detection import find_targets, paint_targets
-from ..detector import Detections
+from ..detection import Detections, find_targets, paint_targets
 from ..frame import Frame
 from ..refinement import refine_scores
 from ..segmentation.choice import use_gpu
