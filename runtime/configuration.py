@@ -61,6 +61,8 @@ def _checked(table: dict[str, Any], struct: type[msgspec.Struct], prefix: str, w
             raise InputError(f"{where}Unknown key {prefix + spelled!r}. {_advice(key, list(types), prefix)}")
         if key == "camera" and isinstance(value, dict):
             raise InputError(f"{where}A camera's table is [cameras.NAME]; the key camera names a profile.")
+        if key == "links" and isinstance(value, dict):
+            raise InputError(f"{where}Each link's table starts with [[links]], in double brackets.")
         if key in checked:
             raise InputError(f"{where}{prefix + key} is given twice. Keep one.")
         checked[key] = _checked_value(value, types[key], prefix + key, where)
@@ -76,7 +78,7 @@ def _checked_value(value: Any, wanted: Any, key: str, where: str) -> Any:
             )
             for name, table in value.items()
         }
-    if struct and get_origin(wanted) is tuple and isinstance(value, list):
+    if struct and get_origin(wanted) is tuple and isinstance(value, list | tuple):
         return [_checked_value(table, struct, f"{key}[{index}]", where) for index, table in enumerate(value)]
     if struct and get_origin(wanted) is not tuple and isinstance(value, dict):
         value = _checked(value, struct, f"{key}.", where)
@@ -99,12 +101,14 @@ def _convert(value: Any, wanted: Any, key: str, where: str) -> Any:
 
 
 def _advice(key: str, valid: list[str], prefix: str) -> str:
-    if prefix and key in Settings.__struct_fields__:
+    if key in ("port", "serial", "address", "host", "url"):
+        key = "address" if prefix.startswith("links") else "serial"
+    if prefix and key in Settings.__struct_fields__ and key not in valid:
         return f"{key} belongs at the top of the file, above the first [table]."
     for field in msgspec.structs.fields(Settings):
-        if (struct := _struct_in(field.type)) and key in struct.__struct_fields__ and key != "port":
+        if (struct := _struct_in(field.type)) and key in struct.__struct_fields__ and key not in valid:
             return f"{key} belongs under [{field.name}]."
-    nearest = difflib.get_close_matches("serial" if key == "port" else key.lower(), valid, n=1, cutoff=0)[0]
+    nearest = difflib.get_close_matches(key.lower(), valid, n=1, cutoff=0)[0]
     return f"The nearest valid key is {prefix + nearest!r}; docs/reference/configuration.md lists them all."
 
 

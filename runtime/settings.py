@@ -75,6 +75,7 @@ class Settings(CameraSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     board_hot_c: Annotated[float, Meta(ge=30, le=150)] = 90.0  # an Orin starts to throttle at 99
 
     link: LinkSettings = LinkSettings()
+    links: tuple[LinkSettings, ...] = ()
     alerts: AlertSettings = AlertSettings()
     anomaly: AnomalySettings = AnomalySettings()
     classes: dict[str, ClassSettings] = field(default_factory=dict)
@@ -82,9 +83,9 @@ class Settings(CameraSettings, frozen=True, kw_only=True, forbid_unknown_fields=
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.link.port or self.link.baud or self.link.protocol != "nmea":
+        if self.link.address or self.link.baud or self.link.protocol != "nmea":
             raise ValueError("the port is set by serial, baud and protocol at the top of the file, not in [link]")
-        self.serial_link.__post_init__()
+        self._check_links()
         if self.cameras and (self.source or self.mounting):
             raise ValueError("with [cameras.NAME] tables, give source and mounting in each of them and nowhere else")
         for name, camera in self.cameras.items():
@@ -98,9 +99,24 @@ class Settings(CameraSettings, frozen=True, kw_only=True, forbid_unknown_fields=
             if zone.camera is not None and zone.camera not in self.cameras:
                 raise ValueError(f"alerts.ignore names the camera {zone.camera!r}, which has no [cameras.NAME] table")
 
+    def _check_links(self) -> None:
+        self.serial_link.__post_init__()
+        if not all(link.address for link in self.links):
+            raise ValueError("each [[links]] table needs an address")
+        ports = [port for link in self.each_link for port in link.each_port()]
+        addresses = [port.address for port in ports]
+        if twice := [address for address in addresses if addresses.count(address) > 1]:
+            raise ValueError(f"the address {twice[0]} is given twice; one link both reads and sends")
+        if any(port.send for port in ports) and not any(port.carries_alerts for port in ports):
+            raise ValueError("the sentences of at least one link must include ALR or ALF, or no alert would be sent")
+
+    @property
+    def each_link(self) -> list[LinkSettings]:
+        return [self.serial_link, *self.links]
+
     @property
     def serial_link(self) -> LinkSettings:
-        return structs.replace(self.link, port=self.serial, baud=self.baud, protocol=self.protocol)
+        return structs.replace(self.link, address=self.serial, baud=self.baud, protocol=self.protocol)
 
     @property
     def each_camera(self) -> dict[str, CameraSettings]:

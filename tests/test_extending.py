@@ -1,6 +1,6 @@
 """A kind of alert, a transport and a class's priority are each added in one place."""
 
-import socket
+import io
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +14,7 @@ from thermwatch.runtime.alerts import KINDS, Priority
 from thermwatch.runtime.alerts.table import Kind
 from thermwatch.runtime.capture import Source
 from thermwatch.runtime.detector import Detections
+from thermwatch.runtime.links.connection import Connection
 from thermwatch.runtime.links.transports import TRANSPORTS
 from thermwatch.runtime.targets import Box, Target
 from thermwatch.runtime.watch import Watch
@@ -30,15 +31,17 @@ def alerts_of(**options):
 
 
 def test_a_new_kind_is_a_row_and_a_new_transport_an_entry(model, monkeypatch, tmp_path):
-    near, far = socket.socketpair()
-    wire = SimpleNamespace(out_waiting=0, fileno=near.fileno, read=lambda size: b"", close=near.close)
-    monkeypatch.setitem(TRANSPORTS, "pair", lambda address, baud: wire)
+    far = io.BytesIO()
+
+    class Wire(Connection):
+        descriptors, read, write, close = list, bytes, far.write, tuple
+
+    monkeypatch.setitem(TRANSPORTS, "pair", lambda host, port: Wire())
     monkeypatch.setitem(KINDS, "intruder", Kind("INTRUDER", Priority.ALARM, "target", range(1, 5), 0.5, 5, 5, 60))
 
-    options = {"serial": "pair://bridge", "baud": 115_200, "classes": {"ship": {"alert": "intruder"}}}
+    options = {"serial": "pair://bridge:1", "baud": 115_200, "classes": {"ship": {"alert": "intruder"}}}
     Watch(load_settings(model=model, out=tmp_path, **options), {"": Source(map(scene, range(20)), name="sea")}).run()
-    with far:
-        assert b",001,A,V,INTRUDER T01 SHIP*" in far.recv(9999)
+    assert b",001,A,V,INTRUDER T01 SHIP*" in far.getvalue()
     assert list(tmp_path.glob("evidence/*-intruder/snapshot.jpg"))
 
 

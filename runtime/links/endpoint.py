@@ -9,8 +9,10 @@ from math import inf
 from typing import TypeVar
 
 from ..mode import Mode
+from ..navigation.receiver import Receiver
 from ..navigation.state import Clock
 from .port import Port
+from .settings import LinkSettings
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +24,16 @@ _Self = TypeVar("_Self", bound="Endpoint")
 class Endpoint(ABC):
     """A run that persists waits for a missing port for ever. Any other refuses to start without it."""
 
-    def __init__(self, port: Port, mode: Mode, clock: Clock) -> None:
-        self.port, self._mode, self._clock = port, mode, clock
+    def __init__(self, settings: LinkSettings, receiver: Receiver, mode: Mode, clock: Clock) -> None:
+        self.settings, self.receiver, self._mode, self._clock = settings, receiver, mode, clock
+        self.port = Port(settings.address or "", settings.line_baud)
         self._started_s = clock()
         self._stop_at_s: float | None = None
         self._thread = threading.Thread(target=self._run, name="link", daemon=True)
+
+    @property
+    def fault(self) -> str | None:
+        return self.port.fault or self.receiver.fault()
 
     def __enter__(self: _Self) -> _Self:
         if not self._mode.persists:
@@ -48,7 +55,7 @@ class Endpoint(ABC):
 
     @abstractmethod
     def pump(self) -> None:
-        """One turn of the thread's loop. It never waits, so a test can drive it with a clock of its own."""
+        """One turn of the thread's loop. It waits for nothing but a new connection, so a test can drive it."""
 
     def _drained(self) -> bool:
         return True
@@ -60,9 +67,10 @@ class Endpoint(ABC):
                 try:
                     self.pump()
                 except Exception:  # nothing else would deliver the next alarm
-                    log.exception("The link on %s failed, and carries on.", port.path)
+                    log.exception("The link on %s failed, and carries on.", port.address)
                     time.sleep(1)
-                readable = [] if port.descriptor is None else [port.descriptor]
-                select.select(readable, [], [], min(_POLL_S, port.wait_s(self._clock())))
+                now = self._clock()
+                flooded = now - port.flooded_s < 1  # then it is always readable, and the thread would never rest
+                select.select([] if flooded else port.descriptors, [], [], min(_POLL_S, port.wait_s(now)))
         finally:
             port.close()

@@ -15,9 +15,8 @@ from ..navigation import Navigation
 from ..navigation.state import Clock
 from .endpoint import Endpoint
 from .outbox import Outbox, SendPriority
-from .port import Port
 from .protocols import open_protocol
-from .settings import USUAL_BAUD, LinkSettings
+from .settings import LinkSettings
 from .status import PLOT_S, VOUCH_S, WatchStatus
 
 log = logging.getLogger(__name__)
@@ -36,10 +35,12 @@ class Link(Endpoint):
         on_acknowledge: Callable[[int], object] = lambda alert_id: None,
         clock: Clock = time.monotonic,
     ) -> None:
-        super().__init__(Port(settings.port or "", settings.baud or USUAL_BAUD[settings.protocol]), mode, clock)
         self.status, self._on_acknowledge = status or WatchStatus(clock), on_acknowledge
         self._navigation = navigation or Navigation(clock)
         self._protocol = open_protocol(settings, self._navigation)
+        self._protocol.present = self.status.present
+        super().__init__(settings, self._protocol.receiver, mode, clock)
+        self.acknowledgements = 0  # that came, whether or not the link may give them
         self._lock = threading.Lock()  # over the outbox and the protocol; never held while the port is touched
         self._outbox = Outbox()
         self._heartbeat_at_s = self._plot_at_s = -inf
@@ -59,14 +60,16 @@ class Link(Endpoint):
                 stamped = structs.replace(alert, utc=alert.utc or self._utc())
                 self._outbox.add_alert(stamped, self._protocol.change(stamped))
         if self.dropped and not dropped_before:
-            log.warning("Too many alerts are waiting for the port %s: dropping the least urgent.", self.port.path)
+            log.warning("Too many alerts are waiting for the port %s: dropping the least urgent.", self.port.address)
 
     def stop(self, timeout_s: float) -> None:
         if timeout_s == inf and self._outbox.waiting_alerts > 10:
             log.info("Sending the last %d alerts at the speed of the port.", self._outbox.waiting_alerts)
         with self._lock:
-            if self._mode.persists:  # the watch is over, and the bridge should not have to wait for a timeout
-                self._outbox.replace(SendPriority.HEARTBEAT, self._protocol.heartbeat(well=False))
+            # The watch is over, and the bridge should not have to wait for a timeout.
+            if self._mode.persists and self._stop_at_s is None:
+                self._outbox.replace(SendPriority.HEARTBEAT, self._protocol.farewell(self._utc()))
+                self._outbox.replace(SendPriority.PLOT, iter(()))
             super().stop(timeout_s)
 
     def join(self) -> None:
@@ -77,7 +80,7 @@ class Link(Endpoint):
     def pump(self) -> None:
         now, port = self._clock(), self.port
         self._receive(port.exchange(now, self._protocol.resync), now)
-        if port.descriptor is not None and not port.busy:
+        if port.free(now) and self._protocol.ready:
             with self._lock:
                 self._schedule(now)
                 piece = self._outbox.next_piece()
@@ -86,17 +89,20 @@ class Link(Endpoint):
                 self._receive(port.exchange(now), now)
 
     def _drained(self) -> bool:
-        return not self._outbox.waiting_alerts and self._outbox.idle(SendPriority.HEARTBEAT) and not self.port.busy
+        return not self._outbox.waiting_alerts and self._outbox.idle(SendPriority.HEARTBEAT) and self.port.delivered
 
-    def _receive(self, data: bytes, now: float) -> None:
-        if not data:
-            return
-        with self._lock:
-            received = self._protocol.receive(data, now, self._utc())
-            self._outbox.add(SendPriority.REPLY, received.replies)
-            self._outbox.add(SendPriority.QUERIED, received.queried)
-        for alert_id in received.acknowledged:
-            self._on_acknowledge(alert_id)
+    def _receive(self, chunks: list[bytes], now: float) -> None:
+        for data in chunks:
+            with self._lock:
+                received = self._protocol.receive(data, now, self._utc())
+                self._outbox.add(SendPriority.REPLY, received.replies)
+                self._outbox.add(SendPriority.QUERIED, received.queried)
+            if self.settings.may_acknowledge:
+                for alert_id in received.acknowledged:
+                    self._on_acknowledge(alert_id)
+            elif received.acknowledged and not self.acknowledgements:
+                log.warning("%s may not acknowledge alerts. To allow it, set acknowledge = true.", self.port.address)
+            self.acknowledgements += len(received.acknowledged)
 
     def _schedule(self, now: float) -> None:
         """Queue what the clock calls for. This runs only when the line is free, so nothing piles up in an outage."""
@@ -108,13 +114,14 @@ class Link(Endpoint):
         if not starting and (now >= self._heartbeat_at_s or well != self._said_well):
             self._heartbeat_at_s, self._said_well = now + protocol.heartbeat_s, well
             outbox.replace(SendPriority.HEARTBEAT, protocol.heartbeat(well=well))
-        reconnected = self.port.openings > self._openings_told
+        outbox.add(SendPriority.REPLY, protocol.due(now))
+        openings = self.port.openings + self.receiver.arrivals
+        reconnected = openings > self._openings_told
         if reconnected:
             protocol.reconnected()
         if reconnected or (now >= self._repeat_at_s and outbox.idle(SendPriority.REPEAT)):
-            self._repeat_at_s, self._openings_told = now + protocol.repeat_s, self.port.openings
+            self._repeat_at_s, self._openings_told = now + protocol.repeat_s, openings
             outbox.replace(SendPriority.REPEAT, protocol.repeat(everything=reconnected, well=well))
-        outbox.add(SendPriority.REPLY, protocol.due(now))
         if now >= self._plot_at_s:
             self._plot_at_s = now + PLOT_S
             outbox.replace(SendPriority.PLOT, protocol.plot(self.status.plots(protocol.told), self._utc()))

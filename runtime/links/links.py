@@ -18,31 +18,33 @@ class Links:
         self, settings: list[LinkSettings], mode: Mode, navigation: Navigation, on_acknowledge: Callable[[int], object]
     ) -> None:
         self.status, self._navigation = WatchStatus(), navigation
-        self._links = [
+        ports = [port for one in settings for port in one.each_port()]
+        self.outputs = [
             Link(one, mode, status=self.status, navigation=navigation, on_acknowledge=on_acknowledge)
-            for one in settings
-            if one.port
+            for one in ports
+            if one.send
         ]
-        self._inputs = [NavigationInput(one, navigation, mode) for one in settings if one.navigation_port]
-        self._endpoints = [*self._links, *self._inputs]
+        self._inputs = [NavigationInput(one, navigation, mode) for one in ports if not one.send]
+        self.endpoints = [*self.outputs, *self._inputs]
 
     def open(self) -> None:
         with ExitStack() as opened:
-            for endpoint in self._endpoints:
+            for endpoint in self.endpoints:
                 opened.enter_context(endpoint)
             opened.pop_all()
 
     def send(self, alerts: list[Alert]) -> None:
-        for link in self._links:
+        for link in self.outputs:
             link.send(alerts)
 
     def health(self) -> list[Observation]:
-        faults = [link.port.fault for link in self._links if link.port.fault]
-        ports = [Observation("port_lost", bool(faults), detail=" ".join(faults))] if self._links else []
+        """Each link has an alert of its own, so that one which is acknowledged does not hide the next."""
+        faults = [link.fault for link in self.outputs]
+        ports = [Observation("port_lost", bool(one), n or None, detail=one or "") for n, one in enumerate(faults)]
         return ports + navigation_health(self._navigation, self._inputs)
 
     def close(self, timeout_s: float) -> None:
-        for endpoint in self._endpoints:
+        for endpoint in self.endpoints:
             endpoint.stop(timeout_s)
-        for endpoint in self._endpoints:
+        for endpoint in self.endpoints:
             endpoint.join()

@@ -1,12 +1,16 @@
 """What the cameras tell every link besides alerts: that frames are being judged, and where the targets are."""
 
 import time
+from collections.abc import Sequence
 from math import inf
 
-from ..alerts import KINDS, AlertList
-from ..navigation import View
+from msgspec import structs
+
+from ..alerts import KINDS, Alert, AlertList, wording
+from ..navigation import Sighting, View
 from ..navigation.state import Clock
-from .protocols.protocol import Plots
+from ..targets import Observation
+from .target_numbers import Plots
 
 VOUCH_S = 5.0
 PLOT_S = 2.0
@@ -16,15 +20,15 @@ class WatchStatus:
     def __init__(self, clock: Clock = time.monotonic) -> None:
         self.vouched_s = -inf
         self._clock = clock
-        self._views: dict[str, tuple[float, View]] = {}
+        self._frames: dict[str, tuple[float, View, Sequence[Observation]]] = {}
 
     def vouch(self) -> None:
         """Say that frames are being judged. Without this for a few seconds, the heartbeat reports a failure."""
         self.vouched_s = self._clock()
 
-    def plot(self, view: View, camera: str = "") -> None:
+    def plot(self, view: View, camera: str = "", findings: Sequence[Observation] = ()) -> None:
         """Give the latest frame's geometry, from which targets with an active alert are plotted."""
-        self._views[camera] = self._clock(), view
+        self._frames[camera] = self._clock(), view, findings
 
     def well(self, told: AlertList) -> bool:
         blind = any(alert.active and KINDS[alert.kind].blinds for alert in told.by_id.values())
@@ -33,9 +37,19 @@ class WatchStatus:
     def plots(self, told: AlertList) -> Plots:
         plots: Plots = {}
         for alert in told.by_urgency():
-            seen_s, view = self._views.get(alert.camera, (-inf, None))
-            if view and self._clock() - seen_s <= PLOT_S and alert.active and alert.track is not None:
-                key = alert.camera, alert.track
-                if key not in plots and (sighting := view.sight(alert.track)):
-                    plots[key] = alert, sighting
+            if alert.track is not None and (alert.camera, alert.track) not in plots and (seen := self._sight(alert)):
+                plots[alert.camera, alert.track] = alert, seen
         return plots
+
+    def present(self, alert: Alert) -> Alert:
+        """The alert with its target's bearing and range as they are now, or with none."""
+        sighting = self._sight(alert)
+        if sighting is None:
+            return wording.moved(alert, None) if alert.sighting else alert
+        return structs.replace(wording.moved(alert, sighting), own_position=self._frames[alert.camera][1].position)
+
+    def _sight(self, alert: Alert) -> Sighting | None:
+        seen_s, view, findings = self._frames.get(alert.camera, (-inf, None, ()))
+        if view is None or self._clock() - seen_s > PLOT_S or not alert.active or alert.track is None:
+            return None
+        return view.sight(alert.track, next((one.box for one in findings if one.track == alert.track), None))

@@ -51,7 +51,7 @@ class Watch:
         self.storage = Storage(self.out, settings.storage_gb * 1e9) if self.out else None
         self.navigation, changes = Navigation(), Changes()
         self.manager = AlertManager(settings.alerts, self.navigation, changes)
-        self.links = Links([settings.serial_link], self.mode, self.navigation, self.acknowledge)
+        self.links = Links(settings.each_link, self.mode, self.navigation, self.acknowledge)
         self.dispatcher = Dispatcher(changes, self.storage, self.mode, [self.links.send, show])
         self.cameras = [
             Camera(name, source, settings, self.manager, self.navigation, self.storage, self._deliver)
@@ -86,7 +86,7 @@ class Watch:
             raise ThermwatchError(f"Every frame was judged, but {self.out} is incomplete: {self.storage.fault.ever}.")
 
     def _deliver(self, result: Result) -> None:
-        self.links.status.plot(result.view, result.camera)
+        self.links.status.plot(result.view, result.camera, result.findings)
         self.dispatcher.deliver(result)
 
     def _close(self, timeout_s: float | None) -> None:

@@ -91,7 +91,7 @@ def _measure(protocol: ProtocolName, seconds: float) -> Stopwatch:
             if select.select([far], [], [], left_s)[0]:
                 stopwatch.written(os.read(far, 4096), time.monotonic())
 
-    settings = LinkSettings(port=os.ttyname(near), baud=BAUD, protocol=protocol)
+    settings = LinkSettings(address=os.ttyname(near), baud=BAUD, protocol=protocol)
     with os.fdopen(far), os.fdopen(near), Link(settings, LIVE) as link:
         start_s = time.monotonic()
         for frame, observations, view in harbour(seconds):

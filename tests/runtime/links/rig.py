@@ -25,6 +25,7 @@ BOX = Box(100, 200, 40, 10)
 _TIME = r"([01]\d|2[0-3])[0-5]\d[0-5]\d\.\d\d"
 _TEXT = r"([^$*,!\\^~\x00-\x1f\x7f-\xff]|\^[0-9A-F]{2})*"
 _ENTRY = r"[A-Z]{3},[1-9]\d{4,6},[1-9]\d{0,5},[1-9]\d?"
+_MOTION = r"(\d+\.\d)?,(\d+\.\d)?,T,(\d+\.\d\d)?,(-?\d+\.\d)?"
 # The decoders check little beyond the checksum, so the fields are held to the published layouts here.
 LAYOUTS = {
     "ALR": rf"{_TIME},\d{{3}},[AV],[AV],{_TEXT}|,,V,V,",
@@ -32,7 +33,7 @@ LAYOUTS = {
     "ALC": rf"\d\d,\d\d,\d\d,(0|1,{_ENTRY}|2(,{_ENTRY}){{2}}|3(,{_ENTRY}){{3}})",
     "ARC": rf"{_TIME},[A-Z]{{3}},\d+,\d+,[AO]",
     "HBT": r"\d+,[AV],\d",
-    "TTM": rf"\d\d,\d+\.\d+,([12]?\d?\d|3[0-5]\d)\.\d,T,,,T,,,N,[A-Z0-9 ]{{1,20}},[TL],,{_TIME},A",
+    "TTM": rf"\d\d,\d+\.\d+,([12]?\d?\d|3[0-5]\d)\.\d,[TR],{_MOTION},N,[A-Z0-9 ]{{1,20}},[TL],,{_TIME},A",
     "TLL": rf"\d\d,\d\d[0-5]\d\.\d{{4}},[NS],\d{{3}}[0-5]\d\.\d{{4}},[EW],[A-Z0-9 ]{{1,20}},{_TIME},[TL],",
 }
 
@@ -100,15 +101,15 @@ class Rig:
         self.navigation = Navigation(lambda: self.now)
         self.manager = AlertManager(navigation=self.navigation)
         self.link = Link(
-            settings := LinkSettings(port=str(cable.path), **settings),
+            settings := LinkSettings(address=str(cable.path), **settings),
             LIVE,
             navigation=self.navigation,
             on_acknowledge=lambda alert_id: self.publish(self.manager.acknowledge(alert_id)),
             clock=lambda: self.now,
         )
-        self.inputs = [NavigationInput(settings, self.navigation, LIVE, lambda: self.now)] * bool(
-            settings.navigation_port
-        )
+        self.inputs = [
+            NavigationInput(one, self.navigation, LIVE, lambda: self.now) for one in settings.each_port()[1:]
+        ]
         for endpoint in (*self.inputs, self.link):
             endpoint.pump()
 

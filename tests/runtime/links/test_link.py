@@ -30,13 +30,13 @@ def stills(count, kind="contact"):
 )
 def test_a_file_run_refuses_what_is_no_port(tmp_path, name, message):
     (tmp_path / "file").write_text("keep")
-    with pytest.raises(InputError, match=message), Link(LinkSettings(port=str(tmp_path / name))):
+    with pytest.raises(InputError, match=message), Link(LinkSettings(address=str(tmp_path / name))):
         pass
     assert (tmp_path / "file").read_text() == "keep"
 
 
 def test_two_runs_cannot_share_a_port(cable):
-    settings = LinkSettings(port=str(cable.path))
+    settings = LinkSettings(address=str(cable.path))
     with Link(settings), pytest.raises(InputError, match="in use"), Link(settings):
         pass
 
@@ -51,14 +51,14 @@ def test_without_a_port_nothing_is_queued():
 
 def test_a_file_run_delivers_its_queue_before_it_ends(cable):
     alerts = stills(15)
-    with Link(LinkSettings(port=str(cable.path), baud=115_200)) as link:
+    with Link(LinkSettings(address=str(cable.path), baud=115_200)) as link:
         link.send(alerts)
     assert [fields[-1] for fields in only("ALR", checked(cable.read()))] == [alert.text for alert in alerts]
 
 
 @pytest.mark.parametrize("mode", [FILE, LIVE])
 def test_a_stalled_port_cannot_keep_a_run_from_ending(cable, caplog, mode):
-    with Link(LinkSettings(port=str(cable.path)), mode) as link:
+    with Link(LinkSettings(address=str(cable.path)), mode) as link:
         termios.tcflow(cable.near, termios.TCOOFF)
         link.send(stills(3))
     assert "3 alerts did not reach the port" in caplog.text
@@ -66,7 +66,7 @@ def test_a_stalled_port_cannot_keep_a_run_from_ending(cable, caplog, mode):
 
 def test_the_thread_takes_an_acknowledgement_and_signs_off(cable):
     manager, heard = AlertManager(), threading.Event()
-    settings = LinkSettings(port=str(cable.path), baud=115_200)
+    settings = LinkSettings(address=str(cable.path), baud=115_200)
     with Link(settings, LIVE, on_acknowledge=lambda _: heard.set()) as link:
         link.status.vouch()
         link.send(manager.report([Observation("board_hot", True)], 0))
@@ -107,6 +107,7 @@ def test_nothing_raised_in_a_minutes_outage_is_lost(cable, protocol, outage):
         texts = [json.loads(line).get("text") for line in wire.splitlines() if line]
     else:
         texts = [m.text for m in dialect.MAVLink(None).parse_buffer(wire) if m.get_type() == "STATUSTEXT"]
+        texts.remove("THERMWATCH WATCHING")
     assert len(rig.journal) == 48
     assert sorted(filter(None, texts)) == sorted(alert.text for alert in rig.journal)
     # Only the piece that was already on its way goes before the alarms.
@@ -192,9 +193,10 @@ def test_position_from_a_second_port_is_missed_when_it_stops(cable, tmp_path, pr
     second, autopilot = Cable(tmp_path / "second"), dialect.MAVLink(None, 1, 1)
     rig = Rig(cable, navigation_port=str(second.path), navigation_protocol=protocol)
     fix = autopilot.global_position_int_encode(0, 515_000_000, -10_000_000, *[0] * 6).pack(autopilot)
+    fix += autopilot.gps_raw_int_encode(0, 3, *[0] * 8).pack(autopilot)
     heartbeat = autopilot.heartbeat_encode(2, 3, 0, 0, 4).pack(autopilot)
     second.write(sentence("GPGLL,5130.0,N,00100.0,W,,A") if protocol == "nmea" else fix + heartbeat)
-    rig.play(1)
+    rig.play(3)
     assert (rig.navigation.position.get(), rig.faults()) == (Position(51.5, -1), set())
     assert bool(second.read()) == (protocol == "mavlink")  # its requests for the other streams
     second.unplug()

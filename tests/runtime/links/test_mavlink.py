@@ -56,7 +56,7 @@ def test_an_independent_ground_station_reads_every_message(cable):
     sent = dialect.MAVLink(None).parse_buffer(greeting + wire)
     assert [message.get_seq() for message in sent] == list(range(len(sent)))
 
-    received = heard_as(255, 190, greeting, wire, sum(message.get_type() != "COMMAND_LONG" for message in sent) - 1)
+    received = heard_as(255, 190, greeting, wire, sum(message.get_type() != "COMMAND_LONG" for message in sent) - 2)
 
     def fields(name, *keys):
         return [tuple(json.loads(m.fields_json)[key] for key in keys) for m in received if m.message_name == name]
@@ -64,18 +64,19 @@ def test_an_independent_ground_station_reads_every_message(cable):
     assert {(message.system_id, message.component_id) for message in received} == {(7, 191)}
     contact = "CONTACT T02 " + "PECHEUR ? " * 9
     assert fields("STATUSTEXT", "severity", "text") == [
-        (4, contact[:50]),
+        (6, contact[:50]),
         *[(2, "HOT HULL T01 +18K")] * 2,
         (6, "ACK HOT HULL T01 +18K"),
         (4, "LOST HOT HULL T01 +18K"),
         (6, f"LOST {contact}"[:50]),
+        (3, "THERMWATCH NOT WATCHING"),
     ]
     heartbeats = fields("HEARTBEAT", "type", "autopilot", "system_status")
     assert (heartbeats[0], heartbeats[-1]) == ((18, 8, 4), (18, 8, 5))
     assert len(heartbeats) == pytest.approx(31, abs=2)
     assert fields("COMMAND_ACK", "command", "result") == [(31010, 0)]
-    received = heard_as(7, 1, greeting, wire, len(sent) - 2)
-    assert fields("COMMAND_LONG", "command", "param1") == [(511, 33), (511, 30), (511, 285), (511, 2)]
+    received = heard_as(7, 1, greeting, wire, len(sent) - 3)
+    assert fields("COMMAND_LONG", "command", "param1") == [(511, 33), (511, 30), (511, 285), (511, 2), (511, 24)]
 
 
 def test_a_command_for_another_component_acknowledges_nothing(cable):

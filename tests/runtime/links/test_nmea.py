@@ -155,7 +155,7 @@ def test_a_plotter_is_told_where_a_target_is_and_when_it_has_gone(cable):
     wire = rig.play(3, [seen("contact"), *FIRE], view=view) + rig.play(8)
     assert ["200", "A", "V", "HOT HULL T01 +18K BRG 000 0.74NM"] in [f[1:] for f in only("ALR", checked(wire))]
     parsed = [pynmea2.parse(line, check=True) for line in wire.decode().splitlines() if line[3] == "T"]
-    ttm, tll = parsed[:2]
+    tll, ttm = parsed[:2]
     assert (float(ttm.distance), ttm.bearing, ttm.name, ttm.status) == (
         pytest.approx(0.741, abs=1e-3),
         0,
@@ -163,8 +163,8 @@ def test_a_plotter_is_told_where_a_target_is_and_when_it_has_gone(cable):
         "T",
     )
     assert (tll.latitude, tll.longitude) == (pytest.approx(51.5 + 0.741 / 60, abs=2e-5), -1)
-    assert (parsed[-2].status, parsed[-1].target_status) == ("L", "L")
-    assert {int(message.target_number) for message in parsed} == {0}
+    assert (parsed[-1].status, parsed[-2].target_status) == ("L", "L")
+    assert {int(message.target_number) for message in parsed} == {70}
 
 
 @given(st.floats(-90, 90), st.floats(-180, 180))
@@ -173,7 +173,7 @@ def test_positions_keep_their_width_and_value(latitude, longitude):
     plots = {("", 1): (still_alert(seen("over_temperature")), Sighting(359.9, 0.1, Position(latitude, longitude)))}
     wire = b"".join(Nmea(LinkSettings(), Navigation()).plot(plots, NOON))
     assert float(only("TTM", checked(wire))[0][1]) > 0
-    tll = pynmea2.parse(wire.decode().splitlines()[1], check=True)
+    tll = pynmea2.parse(wire.decode().splitlines()[0], check=True)
     assert (tll.latitude, tll.longitude) == pytest.approx((latitude, longitude), abs=1e-6)
 
 

@@ -13,7 +13,7 @@ from thermwatch.runtime.navigation.geometry import Attitude, rotate
 from thermwatch.runtime.navigation.mavlink import MavlinkReceiver
 from thermwatch.runtime.navigation.nmea import MAX_LINE_BYTES, NmeaReceiver
 
-RMC = "GPRMC,094737.00,A,5251.0000,S,00518.0000,W,5.6,230.5,200818,1.4,W,A"
+RMC = "GPRMC,094737.00,A,5251.0000,S,00518.0000,W,5.6,230.5,200828,1.4,W,A"
 XDR = "YXXDR,C,,C,AIR,A,2.5,D,PTCH,A,-4.0,D,ROLL"
 AUTOPILOT = dialect.MAVLink(None, 1, 1)
 
@@ -45,6 +45,8 @@ def after_mavlink(*messages, sender=AUTOPILOT):
 def test_real_logs_agree_with_an_independent_parser(real_data, name, positions, headings):
     found_positions = found_headings = 0
     for line in (real_data / "nav" / f"{name}.log").read_bytes().splitlines(keepends=True):
+        if line.startswith(b"!") or b"VHW" in line:  # second-hand values, which have a test of their own
+            continue
         navigation = after(line)
         if position := navigation.position.get():
             theirs = pynmea2.parse(line.decode())
@@ -74,7 +76,7 @@ def test_real_logs_agree_with_an_independent_parser(real_data, name, positions, 
 def test_a_fix_as_instruments_really_send_it(chunks):
     navigation = after(*chunks)
     assert navigation.position.get() == Position(-52.85, -5.3)
-    assert navigation.utc() == datetime(2018, 8, 20, 9, 47, 37, tzinfo=timezone.utc)
+    assert navigation.utc() == datetime(2028, 8, 20, 9, 47, 37, tzinfo=timezone.utc)
 
 
 @pytest.mark.parametrize(
@@ -136,11 +138,12 @@ def test_fuzzed_sentences_with_sound_checksums_give_sane_values_or_none():
 def test_position_attitude_and_time_from_an_autopilot():
     messages = (
         AUTOPILOT.global_position_int_encode(0, 515_000_000, -10_000_000, 120_000, 30_000, 0, 0, 0, 65535),
+        AUTOPILOT.gps_raw_int_encode(0, 3, *[0] * 8),
         AUTOPILOT.attitude_encode(0, radians(3), radians(-2), radians(-90), 0, 0, 0),
         AUTOPILOT.system_time_encode(1_893_456_000_000_000, 0),
     )
     navigation = after_mavlink(*messages)
-    assert (navigation.position.get(), navigation.altitude_m.get()) == (Position(51.5, -1), 120)
+    assert (navigation.position.get(), navigation.altitude.get()) == (Position(51.5, -1), (120, 30))
     assert navigation.attitude.get() == pytest.approx((-90, -2, 3))
     assert navigation.heading_deg.get() == pytest.approx(270)
     assert navigation.utc() == datetime(2030, 1, 1, tzinfo=timezone.utc)
@@ -175,7 +178,7 @@ def test_fuzzed_packets_with_sound_checksums_raise_nothing():
     rng, navigation = random.Random(0), Navigation(lambda: 0)
     receiver = MavlinkReceiver(navigation, 1)
     for _ in range(3000):
-        kind = dialect.mavlink_map[rng.choice([0, 2, 30, 33, 76, 253, 265, 285])]
+        kind = dialect.mavlink_map[rng.choice([0, 2, 24, 30, 33, 76, 253, 265, 285])]
         payload = rng.randbytes(rng.randint(1, kind.unpacker.size))
         body = bytes([len(payload), 0, 0, 0, 1, 1]) + kind.id.to_bytes(3, "little") + payload
         crc = dialect.x25crc(body + bytes([kind.crc_extra])).crc

@@ -11,6 +11,7 @@ from thermwatch.runtime.frame import Frame
 from thermwatch.runtime.navigation import Navigation, Position, Sighting
 from thermwatch.runtime.navigation.geometry import Attitude, destination, range_over_water_m
 from thermwatch.runtime.navigation.settings import Mounting
+from thermwatch.runtime.navigation.state import Altitude
 from thermwatch.runtime.targets import Box, Target
 
 FRAME = Frame(np.zeros((512, 640), np.uint8))
@@ -104,6 +105,6 @@ def test_pointing_goes_stale():
 
 def test_a_panning_gimbal_is_read_at_the_moment_of_the_frame():
     vehicle = Vehicle(None, [Attitude(yaw, -45, 0) for yaw in (10, 20, 30, 40)])
-    vehicle.navigation.altitude_m.set(500)
+    vehicle.navigation.altitude.set(Altitude(500, 500))
     sighting = vehicle.sight(platform="gimbal", height_m=None, water_level_m=400, age_s=0.2)
     assert sighting == Sighting(20, 100)
