@@ -50,7 +50,7 @@ def test_an_independent_ground_station_reads_every_message(cable):
     observations = [seen(delta_k=18.2), seen("contact", 2, detail="pêcheur 船 " * 9)]
     greeting = rig.play(0.5)
     cable.write(autopilot.heartbeat_encode(2, 3, 0, 0, 4).pack(autopilot))
-    wire = rig.play(17, observations)
+    wire = rig.play(21, observations)
     cable.write(operator.command_long_encode(7, 191, dialect.MAV_CMD_USER_1, *[0] * 8).pack(operator))
     wire += rig.play(0.5, observations) + rig.play(6) + rig.play(7, frames=False)
     sent = dialect.MAVLink(None).parse_buffer(greeting + wire)
@@ -73,7 +73,7 @@ def test_an_independent_ground_station_reads_every_message(cable):
     ]
     heartbeats = fields("HEARTBEAT", "type", "autopilot", "system_status")
     assert (heartbeats[0], heartbeats[-1]) == ((18, 8, 4), (18, 8, 5))
-    assert len(heartbeats) == pytest.approx(31, abs=2)
+    assert len(heartbeats) == pytest.approx(35, abs=2)
     assert fields("COMMAND_ACK", "command", "result") == [(31010, 0)]
     received = heard_as(7, 1, greeting, wire, len(sent) - 3)
     assert fields("COMMAND_LONG", "command", "param1") == [(511, 33), (511, 30), (511, 285), (511, 2), (511, 24)]
