@@ -26,7 +26,7 @@ from .storage import Storage
 CLIP_NAME = "clip.webm"
 BEFORE_S = AFTER_S = 10.0
 _UNFINISHED_NAME = "clip.mkv"
-_FPS = 5
+_FPS = 4  # the encoder takes a fortieth of a second for each
 _MIN_WIDTH, _MAX_SIDE = 320, 960
 _BACKLOG = 4  # clips that wait for one camera's encoder
 

@@ -34,7 +34,7 @@ def measure(folder):
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
     before_mb, started_s, own_s = _memory_mb("VmRSS:"), time.process_time(), time.thread_time()
     for index in range(FPS * SECONDS):
-        result = results[index // 12 % len(results)]  # the clip's pictures all differ
+        result = results[index // 15 % len(results)]  # the clip's pictures all differ
         clips.see(result := replace(result, frame=replace(result.frame, time_s=index / FPS)))
         if index % (20 * FPS) == 10 * FPS:
             (folder / str(index)).mkdir()

@@ -27,7 +27,7 @@ def _small_pictures(monkeypatch):
 
 
 class Run:
-    """Each frame's grey level is four times its time."""
+    """Each frame's grey level is five times its time."""
 
     def __init__(self, folder, mode=FILE, start_s=0):
         self.changes, self.storage, self.sent, self.start_s = Changes(), Storage(folder, 1e9), [], start_s
@@ -36,7 +36,7 @@ class Run:
     def play(self, times_s, raised):
         for time_s in times_s:
             result = result_of(size_hw=(49, 65), time_s=self.start_s + time_s)
-            result = replace(result, image=np.full((49, 65), 4 * time_s / 255, np.float32))
+            result = replace(result, image=np.full((49, 65), 5 * time_s / 255, np.float32))
             if time_s in raised:
                 self.changes.put(([alert_of(round(time_s) + 1, raised[time_s], time_s)], result))
             self.dispatcher.deliver(result)
@@ -50,14 +50,14 @@ class Run:
 def shown_s(folder):
     video, times_s = cv2.VideoCapture(str(folder / "clip.webm")), []
     while (picture := video.read()[1]) is not None:
-        times_s.append(picture.mean() / 4)
+        times_s.append(picture.mean() / 5)
     return times_s
 
 
 @pytest.mark.parametrize("fps", [1, 30])
 def test_a_clip_keeps_time_from_ten_seconds_before_to_ten_after(tmp_path, capfd, fps):
     alarm, contact = Run(tmp_path).play(np.arange(40 * fps) / fps, {15: "hot_zone", 16: "contact"}).close()
-    np.testing.assert_allclose(shown_s(alarm), np.arange(25, 126) * fps // 5 / fps, atol=1)  # VP8 shifts greys a little
+    np.testing.assert_allclose(shown_s(alarm), np.arange(20, 101) * fps // 4 / fps, atol=1)  # VP8 shifts greys a little
     assert not list(contact.glob("clip.*"))
     assert not capfd.readouterr().err
 
@@ -82,7 +82,7 @@ def test_a_lost_camera_ends_its_clip_and_the_cap_counts_it(tmp_path):
 def test_a_hung_encoder_delays_no_alert_and_what_it_drops_is_told(tmp_path, monkeypatch):
     released = threading.Event()
     monkeypatch.setattr(clips, "_encode", lambda *_: released.wait())
-    run = Run(tmp_path, LIVE).play(range(0, 62), dict.fromkeys(range(0, 62, 12), "hot_zone"))
+    run = Run(tmp_path, LIVE).play(range(62), dict.fromkeys(range(0, 62, 12), "hot_zone"))
     eventually(lambda: len(run.sent) == len(list(tmp_path.glob("evidence/*/frame.json"))) == 6)
     assert "clip" in run.storage.evidence_dropped.trouble
     released.set()

@@ -40,27 +40,27 @@ def _write_run(folder, alarm_every):
 
 
 def _timed(action):
-    started_s = time.perf_counter()
+    wall_s, cpu_s = time.perf_counter(), time.process_time()
     outcome = action()
-    return outcome, time.perf_counter() - started_s
+    return outcome, f"{time.perf_counter() - wall_s:.2f} s ({time.process_time() - cpu_s:.2f} s of our CPU)"
 
 
 def measure(folder, browser, alarm_every):
     _write_run(folder, alarm_every)
-    run, read_s = _timed(lambda: FinishedRun(folder))
+    run, read_took = _timed(lambda: FinishedRun(folder))
     page = browser.new_page(viewport=LAPTOP)
     with WebServer(run, "127.0.0.1:0", None) as server:
         count = page.locator(".count")
-        _, open_s = _timed(lambda: (page.goto(server.url), page.wait_for_selector("#found li")))
-        _, filter_s = _timed(
+        _, open_took = _timed(lambda: (page.goto(server.url), page.wait_for_selector("#found li")))
+        _, filter_took = _timed(
             lambda: (page.get_by_label("Camera").select_option("stern"), expect(count).to_contain_text(" of 20,000"))
         )
         page.close()
     report = folder / "report.html"
-    _, report_s = _timed(lambda: main(["report", str(folder), "--out", str(report)]))
+    _, report_took = _timed(lambda: main(["report", str(folder), "--out", str(report)]))
     print(
-        f"{ALERTS // alarm_every} alarms: journal read in {read_s:.2f} s, page open in {open_s:.2f} s, "
-        f"filtered in {filter_s:.2f} s; report in {report_s:.1f} s, {report.stat().st_size / 1e6:.1f} MB, "
+        f"{ALERTS // alarm_every} alarms: journal read in {read_took}, page open in {open_took}, "
+        f"filtered in {filter_took}; report in {report_took}, {report.stat().st_size / 1e6:.1f} MB, "
         f"{report.read_text().count('<article')} pictures"
     )
 

@@ -91,7 +91,7 @@ def test_a_clip_plays_from_ten_seconds_before_to_ten_after(page, tmp_path):
     with reviewing(tmp_path) as server:
         page.goto(f"{server.url}#evidence={folder.name}")
         video = page.locator("video")
-        expect(video).to_have_js_property("duration", 20.2)
+        expect(video).to_have_js_property("duration", 20.25)
         video.evaluate("video => { video.currentTime = 19.6; return video.play(); }")
         expect(video).to_have_js_property("ended", True)
         assert video.evaluate("video => [video.videoWidth, video.error]") == [320, None]
