@@ -13,11 +13,12 @@ from tqdm import tqdm
 from ..common.errors import InputError
 from ..engines.cpu import CpuNetwork
 from ..engines.model_info import ModelInfo
+from .answers import Answer
 from .equalisation import equalise
-from .examples import Answer, Example, Stored
-from .graph import element_types, tidy
+from .examples import Example, Stored
+from .graph import box_head, element_types, tidy
 from .half import beyond_half, emulation, to_half
-from .models import check_convertible, metadata
+from .models import metadata
 from .observation import observe
 from .quantisation import multiply_adds, quantise, quantised_tensors, worth_quantising
 from .ranges import choose_range
@@ -74,7 +75,6 @@ def loaded(frames: Sequence[Stored], activity: str) -> Iterator[Example]:
 class Calibrator:
     def __init__(self, model: ModelProto, frames: Sequence[Stored], method: Method | None) -> None:
         """With no method of choosing ranges, only FP16 can be made."""
-        check_convertible(model)
         self.model = tidy(model)
         self._frames, self._method = frames, method
         tensors = quantised_tensors(self.model) if method else []
@@ -83,9 +83,12 @@ class Calibrator:
             self.model = equalise(self.model, observe(self.model, loaded(some, "Equalising"), tensors))
         self._seen = observe(self.model, loaded(frames, "Calibrating"), tensors)
         self._ranges = {name: choose_range(self._seen.spreads[name], method) for name in tensors if method}
-        self._keep_single = beyond_half(self.model, self._seen)
+        # A box's corner needs more than FP16's half pixel, and INT8 has too few steps for the logits behind it.
+        gives_boxes = ModelInfo.from_metadata(metadata(model), Path("The model")).boxes
+        decoding, last_layers = box_head(self.model) if gives_boxes else (set(), set())
+        self._keep_single = beyond_half(self.model, self._seen) | decoding
         self.work = multiply_adds(self.model, self._seen)
-        self.candidates = worth_quantising(self.model, self.work) - self._keep_single if method else set()
+        self.candidates = worth_quantising(self.model, self.work) - self._keep_single - last_layers if method else set()
 
     def quantised(self, int8_layers: Collection[str]) -> ModelProto:
         """With the rest still in FP32."""

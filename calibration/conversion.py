@@ -8,30 +8,35 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from onnx import ModelProto
 from tqdm import tqdm
 
 from ..common.errors import InputError
-from ..common.files import write_atomically
+from ..common.ownership import OwnFiles
 from ..datasets.labelled import open_labelled
 from ..engines.builder import Build, build_engine
 from ..engines.cuda import find_gpu
 from ..engines.gpu import GpuNetwork
-from ..engines.manifest import Toolchain, beside, write_json
+from ..engines.manifest import Toolchain, beside
 from ..engines.model_info import ModelInfo
+from ..engines.network import Network
 from ..engines.tensorrt_api import logged_precisions
 from . import preview
 from .calibrator import Calibrator, float_record, loaded, on_cpu, record_of
-from .demo import demo_pictures
-from .examples import Network, Picture, Stored, store
+from .demo import covering_frames, demo_pictures
+from .examples import Picture, Stored, store
 from .gate import Verdict, judge
-from .models import metadata
+from .models import metadata, unconvertible_nodes
 from .repair import pass_the_gate
 from .report import Report, refusal, shares
 from .selection import choose, split
 from .settings import DEFAULT_SIZE_WH, MAX_FRAMES, BuildSettings, Precision
 
 log = logging.getLogger(__name__)
+
+_BESIDE_AN_ENGINE = ("json", "next.json", "log")
+_OUTDATED_BY_SUCCESS = ("preview.png", "refused.preview.png", "refused.report.json")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +67,8 @@ class _Conversion:
         self._lowers = self._precision != own
         if self._lowers and record:
             raise InputError(f"{job.name} is already {own.upper()}. Make {settings.precision} from the FP32 model.")
+        if self._lowers and (faults := unconvertible_nodes(job.model)):
+            raise InputError(f"{job.name} cannot be converted: {'; '.join(faults)}.")
         if self._lowers and self._precision == "int8" and job.pictures is None:
             raise InputError(
                 "INT8 needs frames like those it will see. Give --calibration a recording, a folder or demo."
@@ -70,6 +77,7 @@ class _Conversion:
         if not self._gated or not set(self._gated) <= set(info.classes[1:]):
             raise InputError(f"--gate-classes takes one or more of the model's targets: {', '.join(info.classes[1:])}.")
         self._size_wh = settings.size_wh or info.size_wh
+        self._simulated: list[Stored] = []
         if self._size_wh:
             info.padded_wh(*self._size_wh)
         self._labelled = open_labelled(settings.validation, info.classes).entries if settings.validation else None
@@ -82,10 +90,17 @@ class _Conversion:
         job.out.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(job.out.parent, os.W_OK):
             raise InputError(f"{job.out.parent} cannot be written to. Choose another --out.")
+        self._own = OwnFiles("build-engine", job.out.parent)
+        endings = ("report.json", *_OUTDATED_BY_SUCCESS, *(_BESIDE_AN_ENGINE if self._toolchain else ()))
+        self._own.claim(job.out, *(beside(job.out, ending) for ending in endings))
 
     def run(self) -> Report:
         job = self._job
         for_ranges, self._for_gate = self._gather()
+        if self._judges and self._for_gate:
+            self._simulated = self._cover(self._for_gate if self._labelled else for_ranges + self._for_gate)
+            more_for_ranges, more_for_gate = split(self._simulated) if self._simulated else ([], [])
+            for_ranges, self._for_gate = for_ranges + more_for_ranges, self._for_gate + more_for_gate
         size_wh = self._size_wh or DEFAULT_SIZE_WH
         graph, calibrator, layers, verdict = job.model, None, set[str](), None
         if self._lowers:
@@ -106,6 +121,8 @@ class _Conversion:
             model_bytes=job.model.ByteSize(),
             converted=self._lowers,
             graph=record,
+            input=self._info.input or None,
+            simulated_frames=len(self._simulated),
             shares=shares(record.layers),
             left_in_fp16=sorted(calibrator.candidates - layers) if calibrator and layers else [],
         )
@@ -117,6 +134,7 @@ class _Conversion:
         build = self._build(graph, report) if self._toolchain and not report.refusal else None
         if build and self._on_gpu:
             self._try_on_gpu(build, calibrator if layers else None, report)
+        report.recommend()
         self._write(graph, build, self._for_gate or for_ranges, report)
         return report
 
@@ -148,12 +166,25 @@ class _Conversion:
             return split(held_out)  # one folder was given for both
         return split(chosen) if self._judges and self._lowers else (chosen, chosen)
 
+    def _cover(self, frames: list[Stored]) -> list[Stored]:
+        network, (height, width) = on_cpu(self._job.model), frames[0].load().reference.mask.shape
+        return covering_frames(
+            frames,
+            self._gated,
+            self._info,
+            min(self._size_wh or (width, height), self._size_wh or DEFAULT_SIZE_WH),
+            lambda picture: store([picture], network, self._info, self._size_wh, self._folder / "simulated"),
+        )
+
     def _store(self, pictures: Iterable[Picture], purpose: str) -> Iterable[Stored]:
         pictures = tqdm(pictures, f"Reading {purpose} frames", unit="frame", leave=False, disable=None)
         return store(pictures, on_cpu(self._job.model), self._info, self._size_wh, self._folder / purpose)
 
     def _trial(self, network: Network) -> tuple[Verdict, list[float]]:
-        return judge(network, loaded(self._for_gate, "Judging"), self._info, self._gated)
+        examples = loaded(self._for_gate, "Judging")
+        if not self._labelled:  # simulated frames bring labels of their own
+            examples = (example._replace(labels=None) for example in examples)
+        return judge(network, examples, self._info, self._gated)
 
     def _engine(self, graph: ModelProto, size_wh: tuple[int, int]) -> Build:
         return build_engine(graph.SerializeToString(), self._info, size_wh, self._settings.workspace_mib)
@@ -175,22 +206,22 @@ class _Conversion:
             log.info("Timing FP16 beside it.")
             with GpuNetwork(self._engine(int8_calibrator.graph(), report.size_wh).engine) as network:
                 latency_ms["fp16"] = network.latency_ms()
-        report.set_latencies(latency_ms)
+        report.latency_ms = latency_ms
 
     def _write(self, graph: ModelProto, build: Build | None, frames: list[Stored], report: Report) -> None:
-        out = self._job.out
+        out, own = self._job.out, self._own
         picture = frames and preview.draw_preview(frames, on_cpu(graph), self._info, report.graph.precision)
         stem = beside(out, "refused") if report.refusal else out
         if not report.refusal:
             if build:
-                build.engine.save(out)
-                write_atomically(beside(out, "log"), build.log.encode())
+                with own.writing(out, beside(out, "json"), beside(out, "next.json")):
+                    build.engine.save(out)
+                own.write(beside(out, "log"), build.log.encode())
             else:
-                write_atomically(out, graph.SerializeToString())
+                own.write(out, graph.SerializeToString())
             report.out_bytes = out.stat().st_size
-            for outdated in ("preview.png", "refused.preview.png", "refused.report.json"):
-                beside(out, outdated).unlink(missing_ok=True)
+            own.remove(beside(out, ending) for ending in _OUTDATED_BY_SUCCESS)
         if picture:
             report.preview = str(beside(stem, "preview.png"))
-            write_atomically(Path(report.preview), picture)
-        write_json(beside(stem, "report.json"), report)
+            own.write(Path(report.preview), picture)
+        own.write(beside(stem, "report.json"), msgspec.json.format(msgspec.json.encode(report)) + b"\n")

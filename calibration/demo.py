@@ -1,16 +1,59 @@
-"""`demo` as a source of calibration frames."""
+"""Simulated frames: `demo` as a source, and stand-ins for the classes that real footage lacks."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from ..datasets.simulator import FIRST_TRAINING_SEED, simulate_scene
-from .examples import Picture
+import numpy as np
+
+from ..datasets.simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
+from ..engines.model_info import ModelInfo
+from ..runtime.arrays import Array, Labels
+from .examples import Picture, Stored
 from .settings import DEFAULT_SIZE_WH
 
 _FIRST_SEED = FIRST_TRAINING_SEED // 2  # neither trained on nor among those that benchmarks score
+_FIRST_COVERING_SEED = _FIRST_SEED + 10_000
+_FRAMES_PER_CLASS = 16
+_MOST_SCENES = 300
+_MISSES_TO_GIVE_UP = 12
 
 
 def demo_pictures(count: int, size_wh: tuple[int, int] | None) -> Iterator[Picture]:
-    """Unrelated simulated scenes, radiometric and 8-bit by turns."""
+    return ((counts, None) for counts, _ in _scenes(_FIRST_SEED, count, size_wh))
+
+
+def covering_frames(
+    frames: Sequence[Stored],
+    gated: Collection[str],
+    info: ModelInfo,
+    size_wh: tuple[int, int] | None,
+    store: Callable[[Picture], Iterator[Stored]],
+) -> list[Stored]:
+    """Labelled scenes in which the float model finds a gated class that these frames hardly show."""
+    enough = min(_FRAMES_PER_CLASS, max(2, len(frames) // 4))
+    shown = np.sum([frame.class_pixels > 0 for frame in frames], axis=0)
+    numbers = {name.lower(): number for number, name in enumerate(info.classes)}
+    own_number = np.array([numbers.get(name, 0) for name in CLASSES] + [255] * (256 - len(CLASSES)), np.uint8)
+    wanted = {number for number in own_number[1 : len(CLASSES)].tolist() if info.classes[number] in gated}
+    wanted = {number for number in wanted if shown[number] < enough}
+    hits, misses, covering = Counter[int](), Counter[int](), []
+    for counts, simulated in _scenes(_FIRST_COVERING_SEED, _MOST_SCENES if wanted else 0, size_wh):
+        labels = own_number[simulated]
+        present = [number for number in wanted if (labels == number).any()]
+        for frame in store((counts, labels)) if present else ():
+            _, reference, truth = frame.load()
+            found = [n for n in present if frame.class_pixels[n] and (reference.mask[truth == n] == n).any()]
+            hits.update(found)
+            misses.update(set(present).difference(found))
+            covering += [frame] * bool(found)
+        wanted = {n for n in wanted if hits[n] < _FRAMES_PER_CLASS and misses[n] < _MISSES_TO_GIVE_UP * (1 + hits[n])}
+        if not wanted:
+            break
+    return covering
+
+
+def _scenes(first_seed: int, count: int, size_wh: tuple[int, int] | None) -> Iterator[tuple[Array, Labels]]:
+    """Unrelated, and radiometric and 8-bit by turns."""
     for number in range(count):
-        scene = simulate_scene(_FIRST_SEED + number, size_wh or DEFAULT_SIZE_WH, video=number % 2 == 1)
-        yield scene.frame.counts, None
+        scene = simulate_scene(first_seed + number, size_wh or DEFAULT_SIZE_WH, video=number % 2 == 1)
+        yield scene.frame.counts, scene.labels

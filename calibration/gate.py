@@ -1,22 +1,28 @@
-"""The accuracy gate: does a converted model still see what the float model saw?"""
+"""The accuracy gate: would `run` still report with a converted model what it reported with the float one?"""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 import numpy as np
 
 from ..datasets.scoring import SIZE_BANDS, Confusion
 from ..engines.model_info import ModelInfo
+from ..engines.network import Network
 from ..runtime.arrays import Array, Labels
-from ..runtime.detection import find_targets, paint_targets
+from ..runtime.detection import paint_targets
 from ..runtime.targets import Target
-from .examples import Answer, Example, Network, answer
+from .answers import Answer, ask
+from .examples import Example
 
 MAX_LOSS_POINTS = 0.5
-MAX_SMALL_SHARE_LOST = 0.02
+MAX_SHARE_LOST = 0.02
+MAX_SHARE_INVENTED = 0.05
+MAX_SCENE_CHANGE = 0.01
+_PIXELS_FORGIVEN = 10  # of a class with so few that half a point is less
 _FEWEST_PIXELS = 8  # a stray pixel or two measures nothing
-_SCORE_SLACK = 0.1  # a target on the threshold of being reported may fall either side of it
 _SHARE_TO_KEEP = 0.25
+_IOU_TO_KEEP = 0.5  # of a detector's target that is not small
+_SURE_MARGIN = 128
 
 
 class ClassVerdict(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,15 +32,32 @@ class ClassVerdict(msgspec.Struct, frozen=True, kw_only=True):
     float_iou: float | None = None
     iou: float | None = None
     loss: float | None = None
-    agreement: float | None = None  # plain IoU with the float model's mask
+    max_loss: float | None = None  # None for a detector, which is judged by its targets alone
+    agreement: float | None = None  # plain IoU with the float model's targets
     small_targets: int = 0  # that the float model reports, and any labels confirm
     small_targets_kept: int = 0
+    other_targets: int = 0
+    other_targets_kept: int = 0
+    invented: int = 0
+
+    @property
+    def excesses(self) -> dict[str, float]:
+        """Each loss in words, and over what is allowed: more than 1 fails."""
+        allowed = max(1, MAX_SHARE_INVENTED * (self.small_targets + self.other_targets))
+        found = {f"{self.invented} invented targets (limit {int(allowed)})": self.invented / allowed}
+        for size, count, kept in (
+            ("small", self.small_targets, self.small_targets_kept),
+            ("larger", self.other_targets, self.other_targets_kept),
+        ):
+            lost = f"{count - kept} of {count} {size} targets (limit {MAX_SHARE_LOST:.0%})"
+            found[lost] = (count - kept) / max(count, 1) / MAX_SHARE_LOST
+        if self.loss and self.max_loss:
+            found[f"{self.loss:.2f} IoU points (limit {self.max_loss:.2f})"] = self.loss / self.max_loss
+        return found
 
     @property
     def excess(self) -> float:
-        """The loss over what is allowed: more than 1 fails."""
-        lost = (self.small_targets - self.small_targets_kept) / max(self.small_targets, 1)
-        return max((self.loss or 0) / MAX_LOSS_POINTS, lost / MAX_SMALL_SHARE_LOST) if self.gated else 0
+        return max(self.excesses.values()) if self.gated else 0
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,6 +65,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     against_labels: bool
     non_finite_frames: int
     classes: dict[str, ClassVerdict]
+    scene_change: float | None = None  # the share of the scene map that changed, each cell weighted by its margin
 
     @property
     def unmeasured(self) -> list[str]:
@@ -49,7 +73,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def excess(self) -> float:
-        return np.inf if self.non_finite_frames else max(verdict.excess for verdict in self.classes.values())
+        excesses = [(self.scene_change or 0) / MAX_SCENE_CHANGE, *(row.excess for row in self.classes.values())]
+        return np.inf if self.non_finite_frames else max(excesses)
 
     @property
     def passed(self) -> bool:
@@ -61,50 +86,67 @@ def judge(
 ) -> tuple[Verdict, list[float]]:
     """The verdict, and how much each frame was harmed.
 
-    With no labels the float model's mask stands in for them, and each pixel counts by the float model's margin
+    With no labels the float model's targets stand in for them, and each pixel counts by the float model's margin
     there: that is the chance that changing the pixel makes it wrong, less the chance that it makes it right.
     """
     count = len(info.classes)
     float_model, converted, agreement = (Confusion(info.classes) for _ in range(3))
     by_margin = np.zeros((count, count))
-    small = np.zeros((count, 2), int)
-    harm, non_finite = [], 0
+    targets = np.zeros((count, 5), int)
+    harm, scene_changes, non_finite = [], [], 0
     for image, reference, labels in examples:
-        result = answer(network(image), reference.mask.shape, info)
+        result = ask(network, image, reference.mask.shape)
         if result is None:
             non_finite += 1
-            result = Answer(*np.zeros_like(reference))
-        agreement.add(reference.mask, result.mask)
+            result = Answer(*np.zeros_like(reference[:3]))
+        counted = paint_targets([*reference.reported, *result.reported], info, reference.mask.shape) > 0
+        before, after = (paint_targets(one.nearly[::-1], info, counted.shape) * counted for one in (reference, result))
+        agreement.add(before, after)
         if labels is not None:
-            float_model.add(labels, reference.mask)
-            converted.add(labels, result.mask)
-        pairs = _pairs_by_margin(reference, result.mask, count)
-        by_margin += pairs
-        tally = _small_targets(reference, result, labels, info)
-        small += tally
-        harm.append(float((tally[:, 0] - tally[:, 1]).sum() + (1 - pairs.trace() / max(pairs.sum(), 1))))
+            float_model.add(labels, before)
+            converted.add(labels, after)
+        pairs = np.bincount(before[counted].astype(int) * count + after[counted], reference.margin[counted], count**2)
+        by_margin += pairs.reshape(count, count)
+        tally = _tally(reference, result, before, after, labels, info)
+        targets += tally
+        harm.append(float((tally @ (1, -1, 1, -1, 1)).sum() + 1 - (pairs[:: count + 1].sum() + 1) / (pairs.sum() + 1)))
+        if reference.scene is not None and result.scene is not None:
+            # How far behind the float model's choice it had put the converted one's.
+            chosen = np.take_along_axis(reference.scene, result.scene.argmax(axis=0)[None], 0)
+            scene_changes.append(float((reference.scene.max(axis=0) - chosen).mean()))
 
     labelled = bool(float_model.pixels.any())
     classes = {}
     for index, name in list(enumerate(info.classes))[1:]:
         if labelled:
-            measured = float_model.pixels[index, index] >= _FEWEST_PIXELS
-            before, after = _iou(float_model.pixels, index), _iou(converted.pixels, index)
+            pixels = float_model.pixels[index, index]
+            old, new = _iou(float_model.pixels, index), _iou(converted.pixels, index)
         else:
-            measured = agreement.pixels[index].sum() >= _FEWEST_PIXELS and by_margin[index].any()
-            before, after = 100.0, _iou(by_margin, index)
-        classes[name] = ClassVerdict(gated=name in gated)
-        if measured:
-            classes[name] = ClassVerdict(
-                gated=name in gated,
-                float_iou=before,
-                iou=after,
-                loss=before - after,
+            pixels = agreement.pixels[index].sum() * by_margin[index].any()
+            old, new = 100.0, _iou(by_margin, index)
+        small, small_kept, others, others_kept, invented = targets[index].tolist()
+        classes[name] = ClassVerdict(gated=name in gated, invented=invented)
+        if pixels >= _FEWEST_PIXELS:
+            classes[name] = msgspec.structs.replace(
+                classes[name],
+                float_iou=old,
+                iou=new,
+                loss=old - new,
+                max_loss=None if info.boxes else max(MAX_LOSS_POINTS, float(100 * _PIXELS_FORGIVEN / pixels)),
                 agreement=_iou(agreement.pixels, index),
-                small_targets=int(small[index, 0]),
-                small_targets_kept=int(small[index, 1]),
+                small_targets=small,
+                small_targets_kept=small_kept,
+                other_targets=others,
+                other_targets_kept=others_kept,
             )
-    return Verdict(frames=len(harm), against_labels=labelled, non_finite_frames=non_finite, classes=classes), harm
+    verdict = Verdict(
+        frames=len(harm),
+        against_labels=labelled,
+        non_finite_frames=non_finite,
+        classes=classes,
+        scene_change=float(np.mean(scene_changes)) if scene_changes else None,
+    )
+    return verdict, harm
 
 
 def _iou(pairs: Array, index: int) -> float:
@@ -112,23 +154,38 @@ def _iou(pairs: Array, index: int) -> float:
     return float(100 * both / (pairs[index].sum() + pairs[:, index].sum() - both)) if both else 0.0
 
 
-def _pairs_by_margin(reference: Answer, mask: Labels, count: int) -> Array:
-    either = (reference.mask | mask) > 0
-    pair = reference.mask[either].astype(int) * count + mask[either]
-    return np.bincount(pair, reference.margin[either], count * count).reshape(count, count)
+def _tally(
+    reference: Answer, result: Answer, before: Labels, after: Labels, labels: Labels | None, info: ModelInfo
+) -> Array:
+    """Per class: the small targets, those kept, the others, those kept, and the invented ones."""
 
+    def covered(target: Target, by: Labels, doubt: bool = True) -> bool:
+        """Where the float model could hardly tell two classes apart, either will do."""
+        seen, unsure = by[target.box.slices], doubt & (reference.margin[target.box.slices] < _SURE_MARGIN)
+        alike = (seen == info.classes.index(target.class_name)) | (unsure & (seen > 0))
+        return bool(alike[target.mask].mean() >= _SHARE_TO_KEEP)
 
-def _small_targets(reference: Answer, result: Answer, labels: Labels | None, info: ModelInfo) -> Array:
-    """Per class, how many the float model reports and how many of those the converted one still does."""
-    kept = find_targets(result.mask, result.confidence, info, _SCORE_SLACK)
-    still_seen = paint_targets(kept, info, result.mask.shape)
+    def is_in(target: Target, others: Sequence[Target], painted: Labels) -> bool:
+        return any(_same_instance(target, other) for other in others) if info.boxes else covered(target, painted)
 
-    def covered(target: Target, index: int, by: Labels) -> bool:
-        return bool((by[target.box.slices][target.mask] == index).mean() >= _SHARE_TO_KEEP)
-
-    tally = np.zeros((len(info.classes), 2), int)
-    for target in find_targets(reference.mask, reference.confidence, info):
-        index = info.classes.index(target.class_name)
-        if max(target.box[2:]) <= SIZE_BANDS["small"] and (labels is None or covered(target, index, labels)):
-            tally[index] += 1, covered(target, index, still_seen)
+    tally = np.zeros((len(info.classes), 5), int)
+    for target in reference.reported:
+        if labels is None or covered(target, labels, doubt=False):
+            column = 0 if _is_small(target) else 2
+            tally[info.classes.index(target.class_name), column : column + 2] += 1, is_in(target, result.nearly, after)
+    for target in result.reported:
+        is_real = is_in(target, reference.nearly, before) or (labels is not None and covered(target, labels, False))
+        tally[info.classes.index(target.class_name), 4] += not is_real
     return tally
+
+
+def _is_small(target: Target) -> bool:
+    return target.box.length <= SIZE_BANDS["small"]
+
+
+def _same_instance(first: Target, second: Target) -> bool:
+    if first.class_name != second.class_name or not first.box.overlap(second.box):
+        return False
+    either = np.count_nonzero(first.joined(second).mask)
+    both = np.count_nonzero(first.mask) + np.count_nonzero(second.mask) - either
+    return bool(both >= either * (_SHARE_TO_KEEP if _is_small(first) else _IOU_TO_KEEP))

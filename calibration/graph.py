@@ -63,6 +63,20 @@ def activations(model: ModelProto) -> set[str]:
     return {name for name in reached if types.get(name) == TensorProto.FLOAT}
 
 
+def box_head(model: ModelProto) -> tuple[set[str], set[str]]:
+    """The nodes that decode a detector's boxes and scores, and the last layers, whose logits they read."""
+    needed, decoding, layers = {model.graph.output[0].name}, set(), set()
+    for node in reversed(model.graph.node):
+        if not needed.intersection(node.output):
+            continue
+        if node.op_type == "Conv" and node.input[2:]:  # the one without a bias only takes a distribution's mean
+            layers.add(node.name)
+        elif node.op_type not in SHAPE_READERS:
+            decoding.add(node.name)
+            needed.update(node.input)
+    return decoding, layers
+
+
 class Rewrite:
     """Builds a graph's list of nodes anew, in order."""
 

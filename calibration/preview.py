@@ -6,9 +6,12 @@ import cv2
 import numpy as np
 
 from ..engines.model_info import ModelInfo
+from ..engines.network import Network
 from ..runtime.arrays import Array, Floats, Labels
+from ..runtime.detection import paint_targets
 from ..runtime.output.masks import PALETTE
-from .examples import Network, Stored, answer
+from .answers import ask
+from .examples import Stored
 
 FRAMES = 4
 _PANEL_WH = (480, 384)
@@ -18,17 +21,19 @@ _COLOURS_BGR = np.frombuffer(PALETTE, np.uint8).reshape(-1, 3)[:, ::-1]
 
 
 def draw_preview(frames: Sequence[Stored], converted: Network, info: ModelInfo, precision: str) -> bytes:
-    """A PNG with a row per frame: the input, the float model's mask and the converted one's."""
+    """A PNG with a row per frame: the input, the float model's targets and the converted one's."""
     rows = []
     for frame in _telling(frames):
         padded, reference, _ = frame.load()
         height, width = reference.mask.shape
-        image, result = padded[:height, :width], answer(converted(padded), (height, width), info)
-        nothing = np.zeros_like(reference.mask)
+        image, result = padded[:height, :width], ask(converted, padded, (height, width))
+        nothing, before, after = (
+            paint_targets(found.reported if found else (), info, image.shape) for found in (None, reference, result)
+        )
         panels = (
             _panel(image, nothing, "input", info),
-            _panel(image, reference.mask, "float", info),
-            _panel(image, result.mask if result else nothing, precision if result else "NaN or infinity", info),
+            _panel(image, before, "float", info),
+            _panel(image, after, precision if result else "NaN or infinity", info),
         )
         rows.append(np.hstack(panels))
     return cv2.imencode(".png", np.vstack(rows))[1].tobytes()

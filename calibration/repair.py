@@ -7,8 +7,10 @@ import numpy as np
 from tqdm import tqdm
 
 from ..engines.model_info import ModelInfo
+from ..engines.network import Network
+from .answers import damage
 from .calibrator import Calibrator, on_cpu
-from .examples import Network, Stored, probabilities
+from .examples import Stored
 from .gate import Verdict
 
 log = logging.getLogger(__name__)
@@ -28,37 +30,36 @@ def pass_the_gate(
         return layers, verdict
 
     log.info("INT8 in every layer does not pass the gate. Looking for the layers to blame.")
-    damage = _damage_by_layer(calibrator, [frames[index] for index in np.argsort(harm)[-_WORST_FRAMES:]], info)
+    blame = _damage_by_layer(calibrator, [frames[index] for index in np.argsort(harm)[-_WORST_FRAMES:]], info)
     while layers and not verdict.passed:
         # The layers' errors are nearly independent, so their squares add up, and the loss follows the sum.
-        budget = sum(damage[layer] for layer in layers) * np.clip(_AIM / verdict.excess, 0.1, 0.7)
-        layers = _most_work_within(budget, layers, damage, calibrator.work)
+        budget = sum(blame[layer] for layer in layers) * np.clip(_AIM / verdict.excess, 0.1, 0.7)
+        layers = _most_work_within(budget, layers, blame, calibrator.work)
         verdict, _ = trial(on_cpu(calibrator.graph(layers)))
     return layers, verdict
 
 
 def _damage_by_layer(calibrator: Calibrator, frames: Sequence[Stored], info: ModelInfo) -> dict[str, float]:
-    """The squared change in probability, per target pixel, when one layer alone is INT8."""
+    """When one layer alone is INT8."""
     images, exact = [frame.load().image for frame in frames], on_cpu(calibrator.model)
-    references = [probabilities(exact(image), info) for image in images]
-    areas = [max(frame.class_pixels.sum(), 10) for frame in frames]
-    damage = {}
+    references = [exact.outputs(image) for image in images]
+    by_layer = {}
     for layer in tqdm(sorted(calibrator.candidates), "Trying each layer", unit="layer", leave=False, disable=None):
         network = on_cpu(calibrator.quantised({layer}))
-        damage[layer] = sum(
-            float(np.square(probabilities(network(image), info) - reference).sum() / area)
-            for image, reference, area in zip(images, references, areas, strict=True)
+        by_layer[layer] = sum(
+            damage(reference, network.outputs(image), info, frame.class_pixels.sum())
+            for image, reference, frame in zip(images, references, frames, strict=True)
         )
-    return damage
+    return by_layer
 
 
 def _most_work_within(
-    budget: float, layers: Collection[str], damage: dict[str, float], work: dict[str, int]
+    budget: float, layers: Collection[str], blame: dict[str, float], work: dict[str, int]
 ) -> set[str]:
     """A greedy knapsack. It leaves at least one layer out, so the search ends."""
     kept = set()
-    for layer in sorted(layers, key=lambda layer: (damage[layer] / work[layer], layer)):
-        if damage[layer] < budget:
+    for layer in sorted(layers, key=lambda layer: (blame[layer] / work[layer], layer)):
+        if blame[layer] < budget:
             kept.add(layer)
-            budget -= damage[layer]
+            budget -= blame[layer]
     return kept

@@ -11,6 +11,7 @@ from .classes import VESSEL, ClassSettings, TargetClass
 
 BUNDLED_MODEL = Path(__file__).parent / "bundled" / "model.onnx"
 METADATA_KEY = "thermwatch"
+BACKGROUND = "background"
 MAX_CLASSES = 255  # a mask is one byte a pixel, and 255 means "ignore"
 
 _Side = Annotated[int, msgspec.Meta(ge=1, le=8192)]

@@ -10,9 +10,8 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from ..common.errors import InputError
 from .classes import ClassSettings
-from .model_info import MAX_CLASSES, METADATA_KEY, BoxOutput, ModelInfo, OwnInput
+from .model_info import BACKGROUND, MAX_CLASSES, METADATA_KEY, BoxOutput, ModelInfo, OwnInput
 
-BACKGROUND = "background"
 _MIN_SCORE, _PADDING = 0.25, 114  # what its own predict() uses
 _VESSELS = frozenset(
     "barge boat carrier ferry liner sailboat ship speedboat tanker trawler tug tugboat vessel warship yacht".split()  # noqa: SIM905

@@ -8,8 +8,9 @@ from onnx import TensorProto, helper
 
 from tests.support.models import make_model, speck_finder, speck_frame
 from thermwatch.engines.cpu import CpuNetwork
+from thermwatch.runtime.foreign import open_foreign
+from thermwatch.runtime.frame import Frame
 from thermwatch.runtime.preparation import prepare
-from thermwatch.runtime.segmentation import open_segmenter
 from thermwatch.tools.cli import main
 
 IMAGE, LABELS = prepare(speck_frame(99)[0]), speck_frame(99)[1]
@@ -32,8 +33,8 @@ def three_classes(*after, **options):
 
 
 def segment(path, image=IMAGE):
-    with open_segmenter(path, "cpu", refine=False) as segmenter:
-        return segmenter.info, segmenter.segment(image).mask
+    detector = open_foreign(path, "cpu", refine=False)
+    return detector.info, detector.detect(Frame(image), image).mask
 
 
 @pytest.mark.parametrize("left_out", [0, 2, 4])
@@ -70,7 +71,7 @@ def test_there_is_a_preview_even_with_no_frames(build):
 )
 def test_the_scaling_is_in_the_graph(build, scaling, expected):
     out = build(pointwise(np.eye(3), [0, 0, 0], image=(1, 3, "height", "width")), *stated(scaling)).out
-    scores = CpuNetwork(out.read_bytes(), out)(np.full((32, 32), 0.25, np.float32))
+    scores = CpuNetwork(out.read_bytes(), out).outputs(np.full((32, 32), 0.25, np.float32))[0][0]
     np.testing.assert_allclose(scores[:, 0, 0], expected, rtol=1e-3)
 
 
@@ -114,12 +115,15 @@ def test_a_resize_to_the_exported_size_is_made_to_follow_the_frame(build):
     np.testing.assert_array_equal(segment(out, prepare(counts))[1], labels)
 
 
-def test_a_size_baked_into_a_pooling_window_is_kept_and_enforced(build):
+def test_a_size_baked_into_a_pooling_window_is_kept_and_frames_are_stretched_to_it(build):
     model = with_context(("AveragePool", ["linear"], "pooled", {"kernel_shape": [64, 96], "strides": [64, 96]}))
     info, mask = segment(build(model, *stated(), "--precision", "fp16").out)
     assert info.size_wh == (96, 64)
     np.testing.assert_array_equal(mask, LABELS)
-    assert "takes 96x64 frames, not 640x512" in build(model, *stated(), "--size", "640x512").error
+    result = build(model, *stated(), "--size", "640x512")
+    assert "stretched to 96x64" in result.text
+    enlarged = segment(result.out, np.kron(IMAGE, np.ones((3, 5), np.float32)))[1]
+    np.testing.assert_array_equal(enlarged[1::3, 2::5], LABELS)
 
 
 def custom_operator():
@@ -191,3 +195,26 @@ def test_a_file_that_is_no_model_gets_one_line(tmp_path, capsys, name, content):
 def test_the_model_itself_is_never_overwritten(build):
     result = build(speck_finder(), "--precision", "fp16", out="model.onnx")
     assert (result.code, result.out.read_bytes()) == (2, speck_finder().SerializeToString())
+
+
+def test_an_8_bit_picture_reaches_the_model_unstretched(build):
+    picture = np.random.default_rng(0).integers(30, 90, (70, 100), dtype=np.uint8)
+    out = build(pointwise([0, 200], [0, -60]), *stated(classes="background,ship"), "--no-gate").out
+    found = open_foreign(out, "cpu", refine=False).detect(Frame(picture), prepare(picture))
+    np.testing.assert_array_equal(found.mask, picture / 255 > 0.3)
+
+
+def test_a_free_export_is_letterboxed_to_the_size_stated(build):
+    assert "--input-size" in build(three_classes(), *stated(), "--fit", "letterbox").error
+    out = build(three_classes(), *stated(), "--fit", "letterbox", "--input-size", "192x192", "--padding", "255").out
+    info, mask = segment(out)
+    assert info.size_wh == (192, 192)
+    assert np.mean(mask != LABELS) < 0.002  # the white bars would be ships
+
+
+def test_every_fault_is_named_at_once_and_before_any_option_is_asked_for(build):
+    model = custom_operator()
+    model.graph.input[0].type.tensor_type.elem_type = TensorProto.UINT8
+    del model.graph.output[0].type.tensor_type.shape.dim[2:]
+    (line,) = build(model).error.splitlines()
+    assert all(word in line for word in ("uint8", "classifier", "Swirl", "Ultralytics"))

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from tests.support.models import INFO, make_model, saved, speck_finder, speck_frame
+from thermwatch.calibration.answers import Answer
 from thermwatch.calibration.calibrator import on_cpu
-from thermwatch.calibration.examples import Answer, Example, store
+from thermwatch.calibration.examples import Example, store
 from thermwatch.calibration.observation import observe
 from thermwatch.calibration.ranges import choose_range
 from thermwatch.calibration.selection import candidates, choose, split
@@ -26,8 +27,8 @@ def stored(pictures, folder, size_wh=None):
 
 
 def test_calibration_and_the_live_run_give_the_network_the_same_tensor(tmp_path, monkeypatch):
-    counts, given, run = speck_frame(0, (61, 75))[0], [], CpuNetwork.__call__
-    monkeypatch.setattr(CpuNetwork, "__call__", lambda self, image: given.append(image) or run(self, image))
+    counts, given, run = speck_frame(0, (61, 75))[0], [], CpuNetwork.outputs
+    monkeypatch.setattr(CpuNetwork, "outputs", lambda self, image: given.append(image) or run(self, image))
     with open_segmenter(saved(speck_finder(), tmp_path / "m.onnx"), "cpu") as segmenter:
         segmenter.segment(prepare(counts))
     np.testing.assert_array_equal(next(stored([(counts, None)], tmp_path)).load().image, given[0])

@@ -3,10 +3,12 @@
 import cv2
 import numpy as np
 import pytest
+from msgspec import structs
 
 from tests.support.models import INFO, speck_finder, speck_folder, speck_frame
+from thermwatch.calibration.answers import ask
 from thermwatch.calibration.calibrator import on_cpu
-from thermwatch.calibration.examples import Example, answer
+from thermwatch.calibration.examples import Example
 from thermwatch.calibration.gate import judge
 from thermwatch.runtime.preparation import prepare
 from thermwatch.runtime.segmentation import open_segmenter
@@ -64,14 +66,30 @@ def test_what_cannot_be_repaired_is_refused_and_the_previous_file_stays(build, m
     assert not list(out.parent.glob("*refused*"))
 
 
-def test_an_absent_class_is_unmeasured_unless_left_out(build, tmp_path):
+def test_an_absent_class_that_cannot_be_simulated_is_unmeasured_unless_left_out(build, tmp_path):
     ships = speck_folder(tmp_path / "ships", classes=(1,))
-    result = build(speck_finder(), "--precision", "int8", calibration=ships)
+    model = speck_finder(info=structs.replace(INFO, classes=("background", "ship", "iceberg")))
+    result = build(model, "--precision", "int8", calibration=ships)
     assert (result.code, result.out.exists()) == (3, False)
-    assert "aircraft" in result.error
-    assert "--gate-classes" in result.error
-    assert result.report["gate"]["classes"]["aircraft"]["loss"] is None
-    assert build(speck_finder(), "--precision", "int8", "--gate-classes", "ship", calibration=ships).code == 0
+    assert "iceberg" in result.error
+    assert "--gate-classes ship." in result.error
+    assert result.report["gate"]["classes"]["iceberg"]["loss"] is None
+    assert build(model, "--precision", "int8", "--gate-classes", "ship", calibration=ships).code == 0
+
+
+def test_simulated_frames_cover_a_class_that_the_footage_lacks(build, tmp_path):
+    result = build(speck_finder(), "--precision", "fp16", calibration=speck_folder(tmp_path / "air", classes=(2,)))
+    assert (result.code, result.report["gate"]["against_labels"]) == (0, False)
+    assert result.report["gate"]["classes"]["ship"]["other_targets_kept"] >= 8
+    assert f"simulated  {result.report['simulated_frames']} frames" in result.text
+
+
+def test_the_last_line_gives_the_share_in_int8_and_advises_fp16_if_that_is_small(build):
+    most, little = (build(speck_finder(outlier=3000, outlier_in=some), "--precision", "int8") for some in ("", "ab"))
+    assert "INT8 in 99.1% of the work" in most.text.splitlines()[-1]
+    assert (most.report["recommended"], little.report["recommended"]) == (None, "fp16")
+    assert "INT8 in 33.0% of the work" in little.text.splitlines()[-1]
+    assert little.text.endswith("use --precision fp16.\n")
 
 
 def test_copies_of_one_frame_cannot_both_set_and_judge_the_ranges(build, tmp_path):
@@ -107,8 +125,9 @@ def test_overflow_on_the_calibration_frames_keeps_those_layers_in_fp32(build):
 
 def verdict_on(change, image):
     network = on_cpu(speck_finder())
-    example = Example(image, answer(network(image), image.shape, INFO), None)
-    return judge(lambda image: change(network(image)), [example], INFO, ["ship"])[0]
+    example, exact = Example(image, ask(network, image, image.shape), None), network.outputs
+    network.outputs = lambda image: [change(exact(image)[0][0])[None]]
+    return judge(network, [example], INFO, ["ship"])[0]
 
 
 @pytest.fixture
@@ -145,3 +164,12 @@ def test_false_targets_count_as_loss(large_and_small_ship):
         return scores
 
     assert verdict_on(invent, large_and_small_ship).classes["ship"].loss > 2
+
+
+def test_pixels_that_run_would_not_report_cost_nothing(large_and_small_ship):
+    def sprinkle(scores):
+        scores[1, 70:90:4, ::4] = scores[2, 10:50:4, ::4] = 100  # stray ships, and aircraft within the large ship
+        return scores
+
+    verdict = verdict_on(sprinkle, large_and_small_ship)
+    assert (verdict.passed, verdict.classes["ship"].loss, verdict.classes["aircraft"].invented) == (True, 0, 0)

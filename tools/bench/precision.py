@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import onnx
 
+from ...calibration.answers import ask
 from ...calibration.calibrator import on_cpu, record_of
 from ...calibration.conversion import Job, convert
 from ...calibration.demo import demo_pictures
-from ...calibration.examples import answer
 from ...calibration.models import read_onnx
 from ...calibration.report import shares
 from ...calibration.settings import DEFAULT_SIZE_WH, BuildSettings, Precision
@@ -52,7 +52,7 @@ def run(model: Path | None = None) -> None:
         scene = simulate_scene(seed, video=seed % 2 == 1)
         image = prepare(scene.frame.counts)
         for name, network in networks.items():
-            result = answer(network(image), image.shape, info)
+            result = ask(network, image, image.shape)
             assert result, f"{name} is not finite on scene {seed}"
             scores[name].add(scene.labels, result.mask, result.confidence)
 

@@ -1,6 +1,7 @@
 """thermwatch build-engine"""
 
 import math
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -39,6 +40,18 @@ def _scaling(_context: click.Context, _option: click.Parameter, text: str | None
     raise click.BadParameter(
         f"give {', '.join(_SCALINGS)}, or MEAN/STD with one or three numbers each, such as 0.4/0.2."
     )
+
+
+def _counts(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    if (word := text.strip().lower().replace("-", "")) in ("minmax", "thermwatch"):
+        return word
+    number = r"\s*(-?\d{1,9}(?:\.\d{1,9})?)\s*"
+    span = re.fullmatch(f"{number}[:,-]{number}", text)
+    if not span or float(span[1]) == float(span[2]):
+        raise click.BadParameter("give minmax, thermwatch, or the counts at black and at white, such as 27000:31000.")
+    return float(span[1]), float(span[2])
 
 
 def _choice(*values: str) -> click.Choice:  # type: ignore[type-arg]
@@ -93,39 +106,41 @@ def _choice(*values: str) -> click.Choice:  # type: ignore[type-arg]
 @click.option(
     "--hull-classes", metavar="NAMES", callback=_names, help="Those of them whose hull temperature is judged."
 )
+@click.option(
+    "--counts",
+    callback=_counts,
+    metavar="HOW",
+    help="How 16-bit frames became its pictures: BLACK:WHITE in counts, minmax or thermwatch.",
+)
+@click.option(
+    "--fit",
+    type=_choice("pad", "stretch", "letterbox"),
+    show_default="pad if its layers take any size, or else stretch",
+    help="How frames were fitted to its input.",
+)
+@click.option(
+    "--input-size", metavar="WxH", type=size_wh, show_default="the export's", help="What they were fitted to."
+)
+@click.option("--antialias", is_flag=True, help="They were reduced with Pillow or torchvision, not OpenCV.")
+@click.option("--padding", type=click.IntRange(0, 255), show_default="0", help="The grey of its letterbox's bars.")
 def command(
-    model: str,
-    out: Path,
-    calibration: str | None,
-    camera: str | None,
-    correction: str | None,
-    scaling: Any,
-    output: Any,
-    classes: tuple[str, ...] | None,
-    hull_classes: tuple[str, ...] | None,
-    **options: Any,
+    model: str, out: Path, calibration: str | None, camera: str | None, correction: str | None, **options: Any
 ) -> None:
     """Make a TensorRT engine, and check that it still sees the targets.
 
-    MODEL is an ONNX file, a checkpoint from train, or "default". Exits 3 if the accuracy gate refuses.
+    MODEL is an ONNX file such as an Ultralytics export, a checkpoint from train, or "default".
+    Exits 3 if the accuracy gate refuses.
     """
     from ...calibration.conversion import Job, convert
     from ...calibration.demo import demo_pictures
-    from ...calibration.models import ModelSpec, adopt, is_ours
+    from ...calibration.models import is_ours
     from ...calibration.selection import candidates
     from ...runtime.capture import open_source
 
-    settings, graph = BuildSettings(**options), _read(model, out)
+    settings = BuildSettings(**{name: options.pop(name) for name in BuildSettings.__struct_fields__})
+    graph = _read(model, out)
     foreign = not is_ours(graph)
-    if foreign and scaling and output and classes:
-        graph = adopt(graph, ModelSpec(scaling[0], scaling[1], output, classes, hull_classes or ()))
-    elif foreign:
-        raise InputError(
-            f"{model} does not say how it was trained, and that is never guessed. State all three, for example:\n"
-            "--scaling imagenet --output logits --classes background,ship (and --hull-classes ship)"
-        )
-    elif scaling or output or classes or hull_classes:
-        raise InputError(f"{model} states its own scaling, output and classes. Leave those options out.")
+    graph = _stated(graph, model, **options)
 
     with ExitStack() as stack:
         pictures = None
@@ -142,6 +157,35 @@ def command(
         raise GateRefusedError(f"{report.refusal}\n{report.out} is unchanged.")
 
 
+def _stated(graph: "ModelProto", name: str, hull_classes: Any, counts: Any, **said: Any) -> "ModelProto":
+    """The model with what its user, or its own metadata, says about it."""
+    from ...calibration.adoption import ModelSpec, adopt, examine
+    from ...calibration.models import is_ours, metadata, restate
+    from ...engines.model_info import ModelInfo, OwnInput
+    from ...engines.yolo import adopt_yolo, is_yolo
+
+    if is_yolo(metadata(graph)):
+        adopt_yolo(graph, name)
+    if is_ours(graph):
+        takes_own_input = ModelInfo.from_metadata(metadata(graph), Path(name)).input
+        needless = said | ({} if takes_own_input else {"hull_classes": hull_classes, "counts": counts})
+        if given := [f"--{key.replace('_', '-')}" for key, value in needless.items() if value]:
+            raise InputError(f"{name} states its own input, output and classes. Leave out {', '.join(given)}.")
+    else:
+        found = examine(graph, name)
+        if not (said["scaling"] and said["output"] and said["classes"]):
+            raise InputError(
+                f"{name} does not say how it was trained, and that is never guessed. State all three, for example:\n"
+                "--scaling imagenet --output logits --classes background,ship (and --hull-classes ship)"
+            )
+        own = OwnInput(size_wh=said["input_size"], antialias=said["antialias"], padding=said["padding"] or 0)
+        (mean, std), output = said["scaling"], said["output"]
+        graph = adopt(found, ModelSpec(mean, std, output, said["classes"], said["fit"], own))
+    if hull_classes or counts:
+        restate(graph, name, hull_classes, counts)
+    return graph
+
+
 def _read(model: str, out: Path) -> "ModelProto":
     import onnx
 
@@ -151,8 +195,6 @@ def _read(model: str, out: Path) -> "ModelProto":
     path = BUNDLED_MODEL if model == "default" else Path(model).expanduser()
     if out.exists() and out.samefile(path):
         raise InputError(f"--out would overwrite {path}, the model itself. Choose another name.")
-    if path.suffix.lower() in (".pt", ".pth", ".ckpt"):
-        raise InputError(f"{path} is a pickle, and loading one runs its code. Export it with torch.onnx.export.")
     if path.suffix.lower() != ".safetensors":
         return read_onnx(path)
     try:
