@@ -21,6 +21,7 @@ from ..engines.gpu import GpuNetwork
 from ..engines.manifest import Toolchain, beside
 from ..engines.model_info import ModelInfo
 from ..engines.network import Network
+from ..engines.plan import plan_size
 from ..engines.tensorrt_api import logged_precisions
 from . import preview
 from .calibrator import Calibrator, float_record, loaded, on_cpu, record_of
@@ -186,11 +187,14 @@ class _Conversion:
             examples = (example._replace(labels=None) for example in examples)
         return judge(network, examples, self._info, self._gated)
 
-    def _engine(self, graph: ModelProto, size_wh: tuple[int, int]) -> Build:
-        return build_engine(graph.SerializeToString(), self._info, size_wh, self._settings.workspace_mib)
+    def _engine(self, graph: ModelProto, precision: Precision, report: Report) -> Build:
+        build = build_engine(graph.SerializeToString(), self._info, report.size_wh, self._settings.workspace_mib)
+        if plan := plan_size(build.log):
+            report.plans[precision] = plan
+        return build
 
     def _build(self, graph: ModelProto, report: Report) -> Build:
-        build = self._engine(graph, report.size_wh)
+        build = self._engine(graph, self._precision, report)
         report.toolchain, report.engine_reused = str(self._toolchain), build.reused
         if built_as := logged_precisions(build.log):
             report.shares_by_tensorrt = shares(report.graph.layers, built_as)
@@ -204,7 +208,7 @@ class _Conversion:
             latency_ms = {self._precision: network.latency_ms()}
         if int8_calibrator and not report.refusal:
             log.info("Timing FP16 beside it.")
-            with GpuNetwork(self._engine(int8_calibrator.graph(), report.size_wh).engine) as network:
+            with GpuNetwork(self._engine(int8_calibrator.graph(), "fp16", report).engine) as network:
                 latency_ms["fp16"] = network.latency_ms()
         report.latency_ms = latency_ms
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
+from ..datasets.class_names import plain, simulated_numbers
+from ..datasets.sample import IGNORE
 from ..datasets.simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
 from ..engines.model_info import ModelInfo
 from ..runtime.arrays import Array, Labels
@@ -32,9 +34,9 @@ def covering_frames(
     """Labelled scenes in which the float model finds a gated class that these frames hardly show."""
     enough = min(_FRAMES_PER_CLASS, max(2, len(frames) // 4))
     shown = np.sum([frame.class_pixels > 0 for frame in frames], axis=0)
-    numbers = {name.lower(): number for number, name in enumerate(info.classes)}
-    own_number = np.array([numbers.get(name, 0) for name in CLASSES] + [255] * (256 - len(CLASSES)), np.uint8)
-    wanted = {number for number in own_number[1 : len(CLASSES)].tolist() if info.classes[number] in gated}
+    numbers = simulated_numbers(CLASSES, [plain(name) for name in info.classes], list(map(plain, info.hull_classes)))
+    own_number = np.array(numbers + [IGNORE] * (256 - len(numbers)), np.uint8)
+    wanted = {number for number in numbers if number != IGNORE and info.classes[number] in gated}
     wanted = {number for number in wanted if shown[number] < enough}
     hits, misses, covering = Counter[int](), Counter[int](), []
     for counts, simulated in _scenes(_FIRST_COVERING_SEED, _MOST_SCENES if wanted else 0, size_wh):

@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from ..engines.model_info import OwnInput
+from ..engines.plan import PlanSize
 from .calibrator import Layer, Record
 from .gate import MAX_SCENE_CHANGE, Verdict
 from .settings import Precision
@@ -37,6 +38,7 @@ class Report(msgspec.Struct, kw_only=True):
     left_in_fp16: list[str] = []  # by the gate
     shares: dict[str, Share] = {}
     shares_by_tensorrt: dict[str, Share] | None = None  # from its log, where that tells
+    plans: dict[Precision, PlanSize] = {}  # from the same log, for each precision that was built
     model_bytes: int
     out_bytes: int | None = None
     toolchain: str | None = None
@@ -73,6 +75,8 @@ class Report(msgspec.Struct, kw_only=True):
         yield f"Layers       {_shares_text(self.shares)}"
         if self.shares_by_tensorrt:
             yield f"  as built   {_shares_text(self.shares_by_tensorrt)}, by TensorRT's log"
+        for name, plan in self.plans.items():
+            yield f"Plan         {name.upper()}: {plan.layers} layers, which read and write {plan.megabytes} MB a frame"
         if self.left_in_fp16:
             yield f"  repaired   by leaving in FP16: {_some(self.left_in_fp16)}"
         yield from self._gate_lines()

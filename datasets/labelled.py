@@ -1,10 +1,11 @@
-"""Folders of labelled frames: LabelMe files beside their images, or images/ and masks/ with a classes.txt."""
+"""Folders of labelled frames: LabelMe, COCO or YOLO files, or images/ and masks/ with a classes.txt."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 
 import cv2
@@ -18,8 +19,10 @@ from ..runtime.arrays import Array, Labels
 from ..runtime.capture import list_images, read_image
 from ..runtime.output.masks import encode_mask
 from .class_names import CLASS_LIST, IGNORED, plain, read_class_list, with_background
-from .labelme import Drawing, is_drawing, paint_drawing, read_drawing
+from .coco import is_coco, read_coco
+from .labelme import Annotated, Drawing, is_drawing, paint_drawing, read_drawing
 from .sample import IGNORE, Sample
+from .yolo import YAML_SUFFIXES, read_yolo, root_of
 
 log = logging.getLogger(__name__)
 
@@ -73,33 +76,39 @@ class LabelledSet:
 def open_labelled(folder: Path, classes: Sequence[str] | None = None) -> LabelledSet:
     """Pair images with labels. Without `classes`, they are those of classes.txt or else all labels in use.
 
-    Labels match whatever their case and outer spaces. Images with no label file are left out.
+    Labels match whatever their case and outer spaces. Images with no label file are left out. A COCO file or a
+    data.yaml may stand for its folder.
     """
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Give one that holds labelled frames.")
-    pairs = _pair(folder)
-    drawings = {file: read_drawing(file) for file in pairs.values() if file.suffix.lower() == ".json"}
-    lists = _class_lists(folder, list(pairs.values()))
-    named = {  # how each file's labels or values are spelled, and the names they stand for
-        file: {shape.label: shape.label for shape in drawings[file].shapes}
-        if file in drawings
-        else {str(IGNORE): IGNORED} | {str(value): name for value, name in listed.items()}
-        for file, listed in lists.items()
+    folder, chosen = _folder_and_file(folder)
+    pairs, converted = _pair(folder, chosen)
+    own = {image: file for image, file in pairs.items() if image not in converted}
+    drawings = {image: read_drawing(file) for image, file in own.items() if file.suffix.lower() == ".json"}
+    drawings |= {image: labels.drawing for image, labels in converted.items()}
+    lists = _class_lists(folder, list(own.values()))
+    named = {  # how each image's labels or values are spelled, and the names they stand for
+        image: {shape.label: shape.label for shape in drawings[image].shapes}
+        if image in drawings
+        else {str(IGNORE): IGNORED} | {str(value): name for value, name in lists[file].items()}
+        for image, file in pairs.items()
     }
     if classes is None:
         listed = [name for names in lists.values() for name in names.values()]
-        classes = with_background(listed or sorted(plain(name) for file in named.values() for name in file.values()))
+        in_use = sorted({plain(name) for names in named.values() for name in names.values()})
+        declared = with_background(chain(*dict.fromkeys(labels.classes for labels in converted.values())))
+        classes = with_background(
+            [*listed, *(name for name in declared if name in in_use), *([] if listed else in_use)]
+        )
     known = {plain(name): number for number, name in enumerate(classes)} | {"background": 0, IGNORED: IGNORE}
     entries = []
     for image, file in pairs.items():
-        if file not in drawings and not lists[file]:
+        if image not in drawings and not lists[file]:
             raise InputError(
                 f"{file} needs a {CLASS_LIST} in {folder}, with lines such as '0 background' and '1 ship'."
             )
-        if unknown := [name for name in named[file].values() if plain(name) not in known]:
+        if unknown := [name for name in named[image].values() if plain(name) not in known]:
             raise InputError(f"{file} uses the label '{unknown[0]}', but the classes are: {', '.join(classes)}.")
-        numbers = {spelling: known[plain(name)] for spelling, name in named[file].items()}
-        entries.append(Entry(image.relative_to(folder).as_posix(), image, file, drawings.get(file), numbers))
+        numbers = {spelling: known[plain(name)] for spelling, name in named[image].items()}
+        entries.append(Entry(image.relative_to(folder).as_posix(), image, file, drawings.get(image), numbers))
     return LabelledSet(tuple(classes), tuple(entries))
 
 
@@ -123,8 +132,19 @@ def class_list_text(classes: Sequence[str]) -> bytes:
     return "".join(f"{name}\n" for name in classes).encode()
 
 
-def _pair(folder: Path) -> dict[Path, Path]:
-    """Each labelled image, with its label file."""
+def _folder_and_file(given: Path) -> tuple[Path, Path | None]:
+    if given.is_dir():
+        return given, None
+    if given.is_file() and given.suffix.lower() in YAML_SUFFIXES:
+        return root_of(given), given
+    if given.is_file() and given.suffix.lower() == ".json" and is_coco(given):
+        file = given.absolute()
+        return file.parents[file.parent.name.lower() == "annotations"], file
+    raise InputError(f"{given} is not a folder. Give one that holds labelled frames, a COCO file or a data.yaml.")
+
+
+def _pair(folder: Path, chosen: Path | None) -> tuple[dict[Path, Path], dict[Path, Annotated]]:
+    """Each labelled image with its label file, and what was read from those of COCO and YOLO."""
     visible = [
         path
         for path in sorted(folder.rglob("*"))
@@ -135,9 +155,9 @@ def _pair(folder: Path) -> dict[Path, Path]:
     by_stem = {_stem(image): image for image in images}
     pairs: dict[Path, Path] = {}
     results, strays = Results(folder), []
-    for file in visible:
-        if not file.is_file() or file in results:
-            continue
+    files = [file for file in visible if file.is_file() and file not in results]
+    cocos = [file for file in ([chosen] if chosen else files) if file.suffix.lower() == ".json" and is_coco(file)]
+    for file in () if chosen else (file for file in files if file not in cocos):
         parts = file.relative_to(folder).parts
         if file.suffix.lower() == ".png" and "masks" in parts:
             image = by_stem.get(_stem(folder.joinpath(*("images" if part == "masks" else part for part in parts))))
@@ -156,15 +176,33 @@ def _pair(folder: Path) -> dict[Path, Path]:
         if image in pairs:
             raise InputError(f"{pairs[image]} and {file} both label {image.name}. Remove one.")
         pairs[image] = file
+    converted = _converted(images, pairs, cocos, [] if chosen and cocos else files, None if cocos else chosen)
+    pairs |= {image: labels.file for image, labels in converted.items()}
     if strays:
-        log.warning("Passed over JSON that is not from LabelMe: %s.", some_of(strays, folder))
+        log.warning("Passed over JSON that is not from LabelMe or COCO: %s.", some_of(strays, folder))
     if not pairs:
-        raise InputError(f"{folder} has no labels. Put LabelMe files beside the images, or use images/ and masks/.")
-    if bare := [image for image in images if image not in pairs and image not in results]:
+        raise InputError(
+            f"{folder} has no labels. Give LabelMe, COCO or YOLO files with their images, or images/ and masks/."
+        )
+    if bare := [image for image in images if image not in pairs and image not in results and not chosen]:
         log.warning(
             "%d images in %s have no label file and are left out: %s.", len(bare), folder, some_of(bare, folder)
         )
-    return {image: pairs[image] for image in images if image in pairs}
+    return {image: pairs[image] for image in images if image in pairs}, converted
+
+
+def _converted(
+    images: list[Path], done: Collection[Path], cocos: list[Path], files: list[Path], description: Path | None
+) -> dict[Path, Annotated]:
+    """A set is often kept in several formats. LabelMe and masks come first, then COCO, and then YOLO."""
+    found: dict[Path, Annotated] = {}
+    for labels in (labels for file in cocos for labels in read_coco(file, images) if labels.image not in done):
+        if (other := found.setdefault(labels.image, labels)) is not labels:
+            raise InputError(f"{other.file} and {labels.file} both label {labels.image.name}. Give one of them itself.")
+    if files:
+        taken = {*done, *found}
+        found |= {labels.image: labels for labels in read_yolo(images, taken, files, description)}
+    return found
 
 
 def _class_lists(folder: Path, files: list[Path]) -> dict[Path, dict[int, str]]:

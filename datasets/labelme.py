@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -38,6 +39,23 @@ class Drawing(msgspec.Struct, rename="camel"):
     image_width: int | None = None
     image_height: int | None = None
 
+    def corners(self, shape: Shape, size_wh: tuple[int, int]) -> Array:
+        """In the pixels of an image of that size."""
+        return np.array(shape.points)
+
+
+class Annotated(NamedTuple):
+    """One image's labels in another format, as the drawing that LabelMe would have made."""
+
+    image: Path
+    file: Path
+    drawing: Drawing
+    classes: tuple[str, ...]  # all that the format lists, in its order
+
+
+def is_usable(shape: Shape) -> bool:
+    return len(shape.points) >= _FEWEST_POINTS[shape.kind] and bool(np.abs(shape.points).max() < _FARTHEST_PX)
+
 
 def is_drawing(path: Path, *, beside_image: bool) -> bool:
     """False for other JSON, such as a camera's metadata. Broken JSON beside its image is taken as labels."""
@@ -62,7 +80,7 @@ def read_drawing(path: Path) -> Drawing:
             log.warning("%s: the %s labelled '%s' has no area and is left out.", path, shape.kind, shape.label)
         elif shape.kind not in _FEWEST_POINTS:
             raise InputError(f"{path}: '{shape.kind}' is not a shape. Use one of: {', '.join(_FEWEST_POINTS)}.")
-        elif len(shape.points) < _FEWEST_POINTS[shape.kind] or not np.abs(shape.points).max() < _FARTHEST_PX:
+        elif not is_usable(shape):
             raise InputError(f"{path}: the {shape.kind} labelled '{shape.label}' has unusable points. Draw it again.")
     drawing.shapes = [shape for shape in drawing.shapes if shape.kind in _FEWEST_POINTS]
     return drawing
@@ -75,7 +93,7 @@ def paint_drawing(drawing: Drawing, counts: Array, numbers: Mapping[str, int]) -
         raise ValueError(f"it was drawn on {drawing.image_width}×{drawing.image_height} pixels, not {width}×{height}")
     labels = np.zeros(counts.shape, np.uint8)
     for shape in drawing.shapes:
-        number, points = numbers[shape.label], np.array(shape.points)
+        number, points = numbers[shape.label], drawing.corners(shape, (width, height))
         left, top = (max(0, math.floor(value)) for value in points.min(0))
         right, bottom = (max(0, math.ceil(value)) for value in points.max(0))
         if shape.kind == "rectangle" and number in (0, IGNORE):
