@@ -4,6 +4,7 @@ import importlib
 import os
 import shutil
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,23 @@ YOLOS: dict[str, tuple[str, dict[str, Any]]] = {
     "yolo26-seg": ("yolo26n-seg", {}),
     "yolo26-seg-end2end": ("yolo26n-seg", {"nms": False}),
 }
-_FRAMES, _BATCH, _EPOCHS, _STEPS = 256, 8, 10, 160
+_FRAMES, _BATCH, _STEPS = 256, 8, 160
+_YOLO_TRAINING = {
+    "epochs": 10,
+    "batch": _BATCH,
+    "nbs": _BATCH,
+    "optimizer": "AdamW",
+    "lr0": 0.003,
+    "warmup_epochs": 0,
+    "mosaic": 0,
+    "scale": 0.3,
+    "device": "cpu",
+    "workers": 0,
+    "amp": False,
+    "val": False,
+    "plots": False,
+    "exist_ok": True,
+}
 
 
 def ship_picture(seed: int, size_wh: tuple[int, int]) -> tuple[Array, Mask]:
@@ -42,33 +59,49 @@ def ultralytics(folder: Path) -> Any:
     return package
 
 
-def yolo_export(name: str, folder: Path, side_px: int = SIDE_PX) -> Path:
+def in_open_water(picture: Array) -> Array:
+    """A 640x512 frame around a picture of the peers' size, whose ship then keeps the size that they have learnt."""
+    return np.pad(picture, [[(side - SIDE_PX) // 2] * 2 for side in (512, 640)], "edge")
+
+
+def yolo_export(name: str, folder: Path) -> Path:
     network, arguments = YOLOS[name]
-    path, weights = folder / f"{name}-{side_px}.onnx", folder / network / "weights" / "last.pt"
-    if not weights.exists():
-        ultralytics(folder).YOLO(f"{network}.yaml").train(
-            **dict(data=_yolo_set(folder), project=folder, name=network, exist_ok=True, imgsz=SIDE_PX, epochs=_EPOCHS),  # noqa: C408
-            **dict(batch=_BATCH, nbs=_BATCH, optimizer="AdamW", lr0=0.003, warmup_epochs=0, mosaic=0, scale=0.3),  # noqa: C408
-            **dict(device="cpu", workers=0, amp=False, val=False, plots=False, pretrained=False),  # noqa: C408
-        )
+    weights = _trained_yolo(f"{network}.yaml", folder, network, np.asarray, imgsz=SIDE_PX)
+    return _exported(weights, folder / f"{name}.onnx", imgsz=SIDE_PX, **arguments)
+
+
+def full_size_yolo_export(folder: Path) -> Path:
+    """Trained further on whole frames. It would otherwise see hundreds of ships in each, and be slow for that."""
+    start = _trained_yolo("yolo11n-seg.yaml", folder, "yolo11n-seg", np.asarray, imgsz=SIDE_PX)
+    weights = _trained_yolo(start, folder, "full-size", in_open_water, imgsz=640, epochs=2, batch=2, nbs=2, rect=True)
+    return _exported(weights, folder / "full-size.onnx", imgsz=640)
+
+
+def _exported(weights: Path, path: Path, **arguments: Any) -> Path:
     if not path.exists():
-        shutil.move(ultralytics(folder).YOLO(weights).export(format="onnx", imgsz=side_px, **arguments), path)
+        shutil.move(ultralytics(path.parent).YOLO(weights).export(format="onnx", **arguments), path)
     return path
 
 
-def _yolo_set(folder: Path) -> Path:
+def _trained_yolo(start: str | Path, folder: Path, name: str, framed: Callable[[Array], Array], **options: Any) -> Path:
+    weights = folder / name / "weights" / "last.pt"
+    if not weights.exists():
+        data = _yolo_set(folder / f"{name}-set", framed)
+        ultralytics(folder).YOLO(start).train(data=data, project=folder, name=name, **_YOLO_TRAINING | options)
+    return weights
+
+
+def _yolo_set(folder: Path, framed: Callable[[Array], Array]) -> Path:
     for seed in range(_FRAMES + _BATCH):
-        picture, mask = ship_picture(seed, (SIDE_PX, SIDE_PX))
+        picture, mask = map(framed, ship_picture(seed, (SIDE_PX, SIDE_PX)))
         outline = max(cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
-        images, labels = (
-            folder / "set" / ("train" if seed < _FRAMES else "val") / kind for kind in ("images", "labels")
-        )
+        images, labels = (folder / ("train" if seed < _FRAMES else "val") / kind for kind in ("images", "labels"))
         for below in (images, labels):
             below.mkdir(parents=True, exist_ok=True)
         cv2.imwrite(str(images / f"{seed}.png"), picture)
-        (labels / f"{seed}.txt").write_text(" ".join(map(str, [0, *(outline.ravel() + 0.5) / SIDE_PX])))
-    (folder / "set" / "data.yaml").write_text("train: train/images\nval: val/images\nnames: [ship]\n")
-    return folder / "set" / "data.yaml"
+        (labels / f"{seed}.txt").write_text(" ".join(map(str, [0, *((outline + 0.5) / mask.shape[::-1]).ravel()])))
+    (folder / "data.yaml").write_text("train: train/images\nval: val/images\nnames: [ship]\n")
+    return folder / "data.yaml"
 
 
 def semantic_export(name: str, folder: Path) -> tuple[Any, Path]:
