@@ -5,7 +5,6 @@ from pathlib import Path
 from msgspec import structs
 
 from ...engines.builder import build_engine
-from ...engines.cpu import CpuNetwork
 from ...engines.gpu import GpuNetwork
 from ...engines.gpu_thread import GpuThread
 from ...engines.manifest import Engine
@@ -24,6 +23,8 @@ class CpuBackend:
     name = "cpu"
 
     def __init__(self, graph: bytes, path: Path, threads: int | None) -> None:
+        from ...engines.cpu import CpuNetwork  # running an engine must not load ONNX Runtime
+
         network = CpuNetwork(graph, path, threads)
         self.info, self.outputs = network.info, network.outputs
 

@@ -69,8 +69,8 @@ def agreement(peers: Path, scratch: Path) -> None:
         network, path = semantic_export(name, peers)
         _quietly("build-engine", path, *_STATED, "--out", scratch / f"{name}.onnx")
         pairs = [(found.mask > 0, _by_torch(network, name, pixels)) for pixels, found in _results(scratch / path.name)]
-        ours, theirs = (sum(pair[side].any() for pair in pairs) for side in (0, 1))
-        print(f"| {name} | {theirs} frames | {ours} frames | | {min(_iou(*pair) for pair in pairs):.4f} |")
+        counts = [np.count_nonzero([pair[side].any() for pair in pairs]) for side in (1, 0)]
+        print(f"| {name} | {counts[0]} frames | {counts[1]} frames | | {min(_iou(*pair) for pair in pairs):.4f} |")
 
 
 def conversion(peers: Path, scratch: Path) -> None:
