@@ -69,7 +69,7 @@ def agreement(peers: Path, scratch: Path) -> None:
         network, path = semantic_export(name, peers)
         _quietly("build-engine", path, *_STATED, "--out", scratch / f"{name}.onnx")
         pairs = [(found.mask > 0, _by_torch(network, name, pixels)) for pixels, found in _results(scratch / path.name)]
-        counts = [np.count_nonzero([pair[side].any() for pair in pairs]) for side in (1, 0)]
+        counts = [sum(bool(pair[side].any()) for pair in pairs) for side in (1, 0)]
         print(f"| {name} | {counts[0]} frames | {counts[1]} frames | | {min(_iou(*pair) for pair in pairs):.4f} |")
 
 
