@@ -60,6 +60,7 @@ def split(entries: Sequence[Entry], hold_out: Sequence[str] = ()) -> tuple[list[
 
     A set that is nearly all one clip gives up its last frames instead.
     """
+    hold_out = ["/".join(part for part in PurePosixPath(name).parts if part != "images") for name in hold_out]
     sources = sorted({source_of(entry) for entry in entries})
     if missing := set(hold_out) - set(sources):
         raise InputError(

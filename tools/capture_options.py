@@ -17,6 +17,7 @@ _PATIENCE_S = 10.0
 _CAMERA = (
     ("--camera", str, "PROFILE", "A USB camera's profile: boson, lepton, p2pro, tc001, y16, 8bit or a TOML file."),
     ("--control-port", str, "PORT", "A Boson's serial port, if it is not on the same USB cable."),
+    ("--gain", click.Choice(["high", "low"]), "high|low", "A Boson's gain. High stops near 140 °C; low is noisier."),
     ("--kelvin-per-count", float, "K", "Gives 16-bit or floating-point frames a temperature, such as 0.01."),
     ("--kelvin-offset", float, "K", "Kelvin at zero counts: 273.15 for values in Celsius."),
     ("--span-c", (float, float), "LOW HIGH", "Celsius at black and at white, for an 8-bit camera with locked gain."),

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import click
 
 from ..common.errors import InputError, ThermwatchError
+from ..common.passwords import holds_password, scrubbed
 from . import commands
 
 
@@ -35,10 +36,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit code. A user's mistake is one message, never a traceback."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("thermwatch").setLevel(logging.INFO)
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return int(thermwatch.main(arguments, "thermwatch", standalone_mode=False) or 0)
     except click.ClickException as error:
-        message, code = error.format_message(), error.exit_code
+        message, code = _usage_message(error, arguments), error.exit_code
     except ThermwatchError as error:
         message, code = str(error), error.exit_code
     except OSError as error:
@@ -46,5 +48,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         code = InputError.exit_code if error.filename else 1
     except click.Abort:
         message, code = "Interrupted.", 1
-    print(message, file=sys.stderr)
+    print(scrubbed(message, arguments), file=sys.stderr)
     return code
+
+
+def _usage_message(error: click.ClickException, arguments: Sequence[str]) -> str:
+    """The shell splits an unquoted password at its spaces, and click would show the pieces."""
+    message, secret = error.format_message(), [at for at, argument in enumerate(arguments) if holds_password(argument)]
+    if secret and ("extra argument" in message or (isinstance(error, click.NoSuchOption) and secret[1:])):
+        return "There are too many arguments. If the address has a space in it, put it in single quotes."
+    return message

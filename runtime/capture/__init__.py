@@ -1,9 +1,9 @@
 """Frames from files and cameras, with their counts kept and temperatures only where they are known."""
 
-from .files.folders import IMAGE_SUFFIXES, list_images
 from .files.formats import read_image
 from .files.frame_file import write_frame
 from .files.recording import Recorder
+from .files.tree import IMAGE_SUFFIXES, list_images
 from .opening import open_source
 from .radiometry.thermometry import why_no_degrees
 from .settings import CaptureSettings

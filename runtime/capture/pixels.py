@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...common.errors import InputError
-from ..arrays import Array
+from ..arrays import Array, Mask
 from ..frame import Frame
 
 MAX_SIDE = 8192
@@ -15,8 +15,13 @@ COLOUR_PICTURE = (
     "its colours are a palette or a photograph, so only their brightness is used. "
     "For degrees, save radiometric files or 16-bit counts; for the best detection, at least set the camera to white-hot"
 )
+COLOUR_PATCHES = (
+    "parts of it are coloured, as by an isotherm palette or an overlay, and their brightness is no temperature. "
+    "Set the camera to plain white-hot, with nothing drawn on the picture"
+)
 _GREY_TOLERANCE = 24  # compression tints a grey picture by a few levels
 _COLOURED_SHARE = 0.1  # a logo or a cursor does not make it a palette
+_PATCH = np.ones((2, 2), np.uint8)  # at half size; a cursor's lines are thinner
 _LARGEST_VALUE = 1e15  # beyond this is a "no data" marker, and squares would overflow
 
 _log = logging.getLogger(__name__)
@@ -31,16 +36,31 @@ def check_size(name: object, width: int, height: int) -> None:
         )
 
 
-def frame_from_pixels(name: object, pixels: Array, *, bgr: bool = False) -> Frame:
-    """(H, W) or (H, W, channels) of any number type -> one channel of uint8, uint16 or float32."""
-    if pixels.ndim == 3 and pixels.shape[2] >= 3:
-        pixels = _as_counts(name, pixels)
-        sample = pixels[::8, ::8].astype(np.float32)
-        tint = np.abs(sample[..., 0] - sample[..., 1]) + np.abs(sample[..., 2] - sample[..., 1])
-        coloured = np.count_nonzero(tint > _GREY_TOLERANCE) > _COLOURED_SHARE * tint.size
-        grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY if bgr else cv2.COLOR_RGB2GRAY) if tint.any() else pixels[..., 1]
-        return Frame(np.ascontiguousarray(grey), picture_only=COLOUR_PICTURE if coloured else None)
-    return Frame(_as_counts(name, pixels[..., 0] if pixels.ndim == 3 else pixels))
+def frame_from_pixels(name: object, pixels: Array, *, bgr: bool = False, missing: Mask | None = None) -> Frame:
+    """(H, W) or (H, W, channels) of any number type -> one channel of uint8, uint16 or float32.
+
+    `missing` marks the pixels that the file declares to have no value.
+    """
+    if missing is not None and missing.any():
+        pixels = _filled(name, pixels.copy(), missing)
+    if pixels.ndim < 3 or pixels.shape[2] < 3:
+        return Frame(_as_counts(name, pixels[..., 0] if pixels.ndim == 3 else pixels))
+    pixels = _as_counts(name, pixels[..., :4])
+    first, green, last, *_ = cv2.split(cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST))
+    tint = cv2.add(cv2.absdiff(first, green), cv2.absdiff(last, green))
+    if not cv2.countNonZero(tint):
+        return Frame(cv2.extractChannel(pixels, 1))
+    coloured, why = (tint > _GREY_TOLERANCE).view(np.uint8), None
+    if cv2.countNonZero(coloured) > _COLOURED_SHARE * coloured.size:
+        why = COLOUR_PICTURE
+    elif cv2.countNonZero(cv2.erode(coloured, _PATCH, borderValue=(0,))):
+        why = COLOUR_PATCHES
+    return Frame(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY if bgr else cv2.COLOR_RGB2GRAY), picture_only=why)
+
+
+def transparent(pixels: Array) -> Mask | None:
+    """Where the last of two or four channels is zero. If that is everywhere, the channel is only padding."""
+    return pixels[..., -1] == 0 if pixels.shape[2:] in ((2,), (4,)) and pixels[..., -1].any() else None
 
 
 def _as_counts(name: object, values: Array) -> Array:
@@ -52,10 +72,13 @@ def _as_counts(name: object, values: Array) -> Array:
         return np.ascontiguousarray(values, np.uint16)
     with np.errstate(over="ignore", invalid="ignore"):
         counts = np.array(values, np.float32, order="C")
-        known = np.abs(counts) < _LARGEST_VALUE
-    if not known.any():
+        missing = ~(np.abs(counts) < _LARGEST_VALUE)
+    return _filled(name, counts, missing) if missing.any() else counts
+
+
+def _filled(name: object, values: Array, missing: Mask) -> Array:
+    if missing.all():
         raise InputError(f"{name} holds no finite value.")
-    if not known.all():
-        _log.warning("%s: %d pixels have no value and are read as the median.", name, np.count_nonzero(~known))
-        counts[~known] = np.median(counts[known])
-    return counts
+    _log.warning("%s: %d pixels have no value and are read as the median.", name, np.count_nonzero(missing))
+    values[missing] = np.nanmedian(values[~missing], axis=0)
+    return values

@@ -1,7 +1,7 @@
 """What the user can say about a source."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -14,6 +14,7 @@ _Celsius = Annotated[float, Meta(ge=-273, le=3000)]
 class CaptureSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     camera: str | None = None  # a profile's name, or a TOML file
     control_port: str | None = None  # a Boson's serial port, when it is not on the same USB cable
+    gain: Literal["high", "low"] | None = None  # a Boson's; high saturates near 140 °C
     fps: Annotated[float, Meta(ge=0.001, le=1000)] | None = None  # makes a folder or a stack a sequence
     correction: str | None = None  # a file made by calibrate-camera
 

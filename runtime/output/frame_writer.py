@@ -10,7 +10,6 @@ from ..settings import Settings
 from ..threads import Worker
 from .folder import FolderWriter
 from .records import Summary, Tally
-from .run_files import claim_out
 from .storage import Storage
 
 _FOLDER_S = 900.0
@@ -35,7 +34,6 @@ class FrameWriter:
         self._writer: FolderWriter | None = None
         self._opened_s = self._retry_at_s = -inf
         if not source.mode.durable:
-            claim_out(storage.root, settings, {name: source})
             self._writer = FolderWriter(storage.root / name, settings, source)
         self._worker = Worker("write", source.mode.write_backlog)
 

@@ -134,7 +134,7 @@ def test_a_split_keeps_each_sequence_on_one_side():
 def test_one_sequence_gives_up_its_end_and_a_source_can_be_held_out():
     assert [e.name for e in split(entries(f"{frame}.png" for frame in range(20)))[1]] == ["17.png", "18.png", "19.png"]
     both = entries(["mast/1.png", "uav/images/1.png"])
-    assert split(both, ["uav"]) == (both[:1], both[1:])
+    assert split(both, ["uav"]) == split(both, ["./uav/images/"]) == (both[:1], both[1:])
     with pytest.raises(InputError, match="mast, uav"):
         split(both, ["boat"])
 

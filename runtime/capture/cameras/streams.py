@@ -1,76 +1,110 @@
-"""Network streams and GStreamer pipelines."""
+"""Network streams, through OpenCV's FFmpeg."""
 
+import base64
 import re
+import shutil
+import subprocess
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
 import cv2
 
 from ....common.errors import InputError
+from ....common.passwords import Address
+from ...arrays import Array
 from ..files.video import keep_depth
 from ..pixels import frame_from_pixels
 from .live import LOST_AFTER_S, OPEN_TIMEOUT_S, CameraAwayError, Connection
 
-_SCHEMES = ("rtsp", "rtsps", "rtp", "udp", "tcp", "http", "https")
+_CHECK_THE_LOGIN = "Check the camera, its address and its password"
+_CHECK_THE_SENDER = "Check that the camera sends to this address and port"
+_ADVICE = {
+    **dict.fromkeys(("rtsp", "rtsps", "http", "https"), _CHECK_THE_LOGIN),
+    "rtp": "H.264 and H.265 over RTP need an SDP file: give its name as the source, in place of rtp://",
+    "udp": f"{_CHECK_THE_SENDER}. If it sends RTP, as most drones do, give an SDP file as the source",
+    "tcp": "Check the camera and its address",
+    "srt": "Check the camera, its address, its passphrase, and that one end has mode=listener",
+}
 _LONGEST_BACKLOG = 200
 _WAITED_S = 0.008
-_NEWEST_ONLY_SINK = " ! appsink drop=true max-buffers=1 sync=false"
+_LONGEST_SDP = 16_384
 
 
-def names_stream(text: str) -> bool:
-    return bool(re.match(r"[A-Za-z][A-Za-z0-9+]*://", text))
-
-
-def names_pipeline(text: str) -> bool:
-    return " ! " in text
-
-
-def without_secrets(text: str) -> str:
-    """For messages and journals. Cameras take a password before the host, in the query or as a property."""
-    text = re.sub(r"://\S*@" if names_pipeline(text) else r"://.*@", "://", text)
-    return re.sub(r"(?i)(pass\w*|pwd?|token|key|auth\w*)=(\"[^\"]*\"|[^&\s]*)", r"\1=***", text)
-
-
-def checked_address(address: str) -> str:
-    scheme, _, rest = address.partition("://")
-    if scheme.lower() not in _SCHEMES or not rest:
-        raise InputError(f"{without_secrets(address)} is not a stream's address. Give one such as rtsp://HOST/PATH.")
-    return f"{scheme.lower()}://{rest}"
-
-
-def checked_pipeline(pipeline: str) -> str:
-    if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):
+def stream_connector(address: Address) -> Callable[[], Connection]:
+    if address.scheme not in _ADVICE or not address.host:
         raise InputError(
-            "This OpenCV has no GStreamer. Use JetPack's or your distribution's OpenCV, or name the camera or stream."
+            f"The source is not a stream's address. Give one such as rtsp://HOST/PATH, starting with one of: "
+            f"{', '.join(_ADVICE)}."
         )
-    return pipeline if "appsink" in pipeline else pipeline + _NEWEST_ONLY_SINK
+    if address.scheme != "srt":
+        return partial(_connect, address.shown, address.url, _ADVICE[address.scheme])
+    if not shutil.which("ffmpeg"):
+        raise InputError("srt:// needs the ffmpeg program, since OpenCV has no SRT. Install it: apt install ffmpeg")
+    return partial(_connect_srt, address)
 
 
-def connect_stream(name: str, address: str, backend: int) -> Connection:
-    # Some builds refuse to open GStreamer when given deadlines, so there the live source's own must do.
-    capture = cv2.VideoCapture(address, backend, _ffmpeg_options() if backend == cv2.CAP_FFMPEG else [])
+def names_sdp(path: Path) -> bool:
+    return path.suffix.lower() == ".sdp" and path.is_file()
+
+
+def sdp_connector(path: Path) -> Callable[[], Connection]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = [line.strip() for line in file.read(_LONGEST_SDP).splitlines() if re.match(r"\s*[a-z]=", line)]
+    if not all(any(line.startswith(start) for line in lines) for start in ("c=IN IP", "m=video ")):
+        raise InputError(
+            f"{path} does not describe a video stream. It needs UTF-8 lines such as 'c=IN IP4 0.0.0.0', "
+            "'m=video 5600 RTP/AVP 96' and 'a=rtpmap:96 H264/90000'."
+        )
+    # FFmpeg lets a description open network ports only if it does not come from a file.
+    url = "data:application/sdp;base64," + base64.b64encode("\n".join([*lines, ""]).encode()).decode()
+    return partial(_connect, str(path), url, f"{_CHECK_THE_SENDER}, in the codec that the file names")
+
+
+def pictures_of(capture: cv2.VideoCapture) -> Iterator[Array]:
+    while True:
+        asked_s = time.monotonic()
+        delivered, pixels = capture.read()
+        # At its deadline FFmpeg hands over the old frame that it was holding, as if it were new.
+        if not delivered or time.monotonic() - asked_s >= LOST_AFTER_S:
+            raise CameraAwayError("it has stopped sending")
+        yield pixels
+
+
+def _connect(name: str, url: str, advice: str) -> Connection:
+    options = [
+        *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * OPEN_TIMEOUT_S)),
+        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * LOST_AFTER_S)),
+        *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoding thread holds back a frame
+    ]
+    capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, options)
     try:
-        if not capture.isOpened():
-            raise CameraAwayError("it cannot be opened. Check the camera, its address and its password")
-        if backend == cv2.CAP_FFMPEG:
-            keep_depth(name, capture)
-            _skip_backlog(capture)
-        while True:
-            asked_s = time.monotonic()
-            delivered, pixels = capture.read()
-            # At its deadline FFmpeg hands over the old frame that it was holding, as if it were new.
-            if not delivered or time.monotonic() - asked_s >= LOST_AFTER_S:
-                raise CameraAwayError("it has stopped sending")
+        # A port can be opened with nobody sending to it, and then there is no size.
+        if not capture.isOpened() or not capture.get(cv2.CAP_PROP_FRAME_WIDTH):
+            raise CameraAwayError(f"it cannot be opened. {advice}")
+        keep_depth(name, capture)
+        _skip_backlog(capture)
+        for pixels in pictures_of(capture):
             yield frame_from_pixels(name, pixels, bgr=True)
     finally:
         capture.release()
 
 
-def _ffmpeg_options() -> list[int]:
-    return [
-        *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * OPEN_TIMEOUT_S)),
-        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * LOST_AFTER_S)),
-        *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoding thread holds back a frame
-    ]
+def _connect_srt(address: Address) -> Connection:
+    """ffmpeg passes the packets on undecoded. It reads the address from a pipe, where no other user sees it."""
+    deadlines = f"option timeout {LOST_AFTER_S * 1e6:.0f}\noption listen_timeout {OPEN_TIMEOUT_S * 1e6:.0f}\n"
+    escaped = address.url.replace("'", r"'\''")
+    command = "ffmpeg -v quiet -nostdin -f concat -safe 0 -protocol_whitelist pipe,srt -i pipe:0"
+    command += " -map 0:v:0 -c copy -flush_packets 1 -f nut pipe:1"
+    with subprocess.Popen(command.split(), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
+        assert relay.stdin and relay.stdout
+        try:
+            relay.stdin.write(f"file '{escaped}'\n{deadlines}option analyzeduration 500000\n".encode())
+            relay.stdin.close()
+            yield from _connect(address.shown, f"pipe:{relay.stdout.fileno()}", _ADVICE["srt"])
+        finally:
+            relay.kill()
 
 
 def _skip_backlog(capture: cv2.VideoCapture) -> None:

@@ -1,76 +1,63 @@
-"""Folders of images, as they come off cameras, cards and other computers."""
+"""The images and videos of a folder tree, as one source."""
 
 import logging
-import os
-import re
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from ....common.errors import InputError
+from ....common.wording import some_of
 from ...frame import Frame
 from ..source import Source
 from .formats import open_file, printable
+from .tree import VIDEO_SUFFIXES, Survey
 
-IMAGE_SUFFIXES = frozenset(
-    {".bmp", ".fff", ".jfif", ".jpeg", ".jpg", ".npy", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-)
-_VIDEO_SUFFIXES = frozenset({".avi", ".csq", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".seq", ".ts", ".webm", ".wmv"})
-_NOT_FOOTAGE = frozenset({"__macosx", "$recycle.bin", "@eadir", "lost+found", "system volume information", "masks"})
-_MAX_DEPTH = 4
+_HOUR_S = 3600.0
+_LEAST_GAP_S = 1800.0  # long enough for every track and alert of the video before to lapse
 
 _log = logging.getLogger(__name__)
 
 
-def list_images(folder: Path) -> list[Path]:
-    """The images directly in a folder, with frame2 before frame10. Hidden files are left out."""
-    return [path for path in _entries(folder) if path.suffix.lower() in IMAGE_SUFFIXES and not path.is_dir()]
+def open_folder(found: Survey, *, check_colours: bool = True) -> Source:
+    """Images are stills. Each video after the first starts at a whole hour, so that its own minutes can be read."""
+    if not found.footage:
+        remedy = " ".join(["Check the path, or give a file by name.", *found.left_out()])
+        raise InputError(f"{found.folder} holds no images or videos. {remedy}")
+    videos = any(path.suffix.lower() in VIDEO_SUFFIXES for path in found.footage)
+    kind, count = ("folder with videos", None) if videos else ("folder of images", len(found.footage))
+    return Source(_frames(found, check_colours), name=str(found.folder), kind=kind, frame_count=count)
 
 
-def open_folder(folder: Path) -> Source:
-    paths = _find_images(folder, _MAX_DEPTH)
-    videos = [path for path in _entries(folder) if path.suffix.lower() in _VIDEO_SUFFIXES]
-    if not paths:
-        remedy = f"Give its videos one at a time, such as {videos[0]}" if videos else "Check the path"
-        raise InputError(f"{folder} holds no images. {remedy}.")
-    if videos:
-        _log.warning("%s also holds videos, such as %s. They are not read: give each by name.", folder, videos[0].name)
-    return Source(_frames(folder, paths), name=str(folder), kind="folder of images", frame_count=len(paths))
-
-
-def _entries(folder: Path) -> list[Path]:
-    def natural(path: Path) -> tuple[list[str | int], str]:
-        parts = re.split(r"([0-9]+)", path.stem.casefold())
-        return [int(part) if place % 2 else part for place, part in enumerate(parts)], path.name
-
-    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted((path for path in visible if path.name.lower() not in _NOT_FOOTAGE), key=natural)
-
-
-def _find_images(folder: Path, depth: int) -> list[Path]:
-    """A folder's own images or, as on a card with DCIM/100_FLIR, those further down. Our results are not footage."""
-    below = [path for path in _entries(folder) if depth and path.is_dir() and not (path / "alerts.jsonl").exists()]
-    below = [path for path in below if os.access(path, os.R_OK)]
-    if not (found := list_images(folder)):
-        return [image for path in below for image in _find_images(path, depth - 1)]
-    if unread := next((path for path in below if list_images(path)), None):
-        _log.warning("%s has images of its own, so its subfolders, such as %s, are not read.", folder, unread.name)
-    return found
-
-
-def _frames(folder: Path, paths: list[Path]) -> Iterator[Frame]:
+def _frames(found: Survey, check_colours: bool) -> Iterator[Frame]:
     """One bad file does not cost the rest, but a folder of nothing else is one error."""
-    failures: list[InputError] = []
-    any_read = False
-    for path in paths:
+    notices = [f"Left out. {kind}" for kind in found.left_out()]
+    skipped: list[Path] = []
+    any_read, first_error, next_start_s = False, "", 0.0
+    for path in found.footage:
+        name, start_s = printable(path.relative_to(found.folder).as_posix()), next_start_s
         try:
-            with open_file(path) as source:
+            with open_file(path, check_colours=check_colours) as source:
                 for frame in source:
-                    any_read = True
-                    yield replace(frame, file=printable(path.relative_to(folder).as_posix()))
+                    any_read, time_s = True, start_s + frame.time_s
+                    _tell(notices)
+                    if source.fps:
+                        next_start_s = _HOUR_S * math.ceil((time_s + _LEAST_GAP_S) / _HOUR_S)
+                    yield replace(frame, file=name, still=not source.fps, time_s=time_s if source.fps else 0.0)
         except InputError as error:
-            failures.append(error.with_traceback(None))
-        while any_read and failures:
-            _log.warning("Skipped: %s", failures.pop(0))
-    if failures:
-        raise InputError(f"No image in {folder} can be read. {failures[0]}")
+            skipped.append(path)
+            notices.append(f"Skipped: {error}")
+            first_error = first_error or str(error)
+    if not any_read:
+        raise InputError(f"No image in {found.folder} can be read. {first_error}")
+    _tell(notices)
+    if skipped:
+        _log.warning(
+            "%d of %d files were skipped: %s.", len(skipped), len(found.footage), some_of(skipped, found.folder)
+        )
+
+
+def _tell(notices: list[str]) -> None:
+    for notice in notices:
+        _log.warning("%s", notice)
+    notices.clear()

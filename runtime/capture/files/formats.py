@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ....common.errors import InputError
 from ...frame import Frame
+from ..byte_order import ByteOrder
 from ..source import Source
-from . import flir, pictures, stacks, video
+from . import flir, numpy_files, pictures, tiff, video
 from .jpeg import read_jpeg
 
 _SNIFFED_BYTES = 512
@@ -23,6 +24,8 @@ def open_file(path: Path, *, check_colours: bool = True) -> Source:
         with path.open("rb") as file:
             start = file.read(_SNIFFED_BYTES)
             if pictures.SIGNATURE.match(start) and path.suffix.lower() not in (".mjpeg", ".mjpg"):
+                if count := pictures.animated_frames(path, file):
+                    return Source(pictures.animation(path), name=str(path), kind="animated image", frame_count=count)
                 frame = read_jpeg(path, file) if start[0] == 0xFF else pictures.decode_picture(path, file)
                 return Source([frame], name=str(path), kind="image", frame_count=1)
     except OSError as error:
@@ -31,17 +34,17 @@ def open_file(path: Path, *, check_colours: bool = True) -> Source:
         raise InputError(f"{path} is empty. Copy it again.")
     if start.startswith(flir.SIGNATURE):
         return flir.open_fff(path)
-    if stacks.TIFF_SIGNATURE.match(start):
-        return stacks.open_tiff(path)
-    if start.startswith(stacks.NUMPY_SIGNATURE):
-        return stacks.open_numpy(path)
+    if tiff.SIGNATURE.match(start):
+        return tiff.open_tiff(path)
+    if start.startswith(numpy_files.SIGNATURE):
+        return numpy_files.open_numpy(path)
     return video.open_video(path, check_colours=check_colours)
 
 
 def read_image(path: Path) -> Frame:
     """A file's first frame, as a still, with the temperatures that the file itself vouches for."""
     with open_file(path) as source:
-        frame = next(iter(source))
+        frame = ByteOrder()(next(iter(source)))
     if getattr(getattr(frame.radiometry, "conditions", None), "objection", None):
         frame = replace(frame, radiometry=None)
     return replace(frame, file=printable(path.name), still=True)

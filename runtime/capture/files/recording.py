@@ -8,6 +8,7 @@ import itertools
 import logging
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -16,17 +17,18 @@ from typing import Any
 
 from ....common.errors import InputError
 from ....common.files import write_atomically
+from ....common.wording import some_of
 from ...frame import Frame
 from ...mode import FILE, Mode
 from ...threads import Worker
 from ..radiometry.nuc import load_correction
 from ..source import Source
-from .folders import list_images
 from .formats import open_file, read_image
 from .frame_file import write_frame
+from .tree import RECORDING_HEADER, Survey, list_images
 
 KIND = "recording"
-_HEADER, _CORRECTION = "recording.json", "correction.npz"
+_CORRECTION = "correction.npz"
 _FRAMES_A_PART = 1000
 _BACKLOG = 64
 _CLOSE_TIMEOUT_S = 3.0
@@ -83,10 +85,10 @@ class Recorder:
         part = self.folder / f"{number // _FRAMES_A_PART:06d}"
         path = part / f"{number:09d}.tif"
         try:
-            if not (part / _HEADER).exists():
+            if not (part / RECORDING_HEADER).exists():
                 if frame.correction:
                     frame.correction.save(part / _CORRECTION)
-                write_atomically(part / _HEADER, b'{"thermwatch": 1}\n')
+                write_atomically(part / RECORDING_HEADER, b'{"thermwatch": 1}\n')
             behind = (
                 not self._mode.waits and self._offered - number > _BACKLOG // 4
             )  # larger files rather than lost frames
@@ -102,19 +104,14 @@ class Recorder:
             raise
 
 
-def recorded_parts(folder: Path) -> list[Path]:
-    """The parts in a part, a recording or a run's whole output folder; none for any other folder."""
-    only_results = (folder / "alerts.jsonl").exists() and not list_images(folder)
-    patterns = ["", "*/", "*/*/", "*/*/*/"] if only_results else ["", "*/"]
-    parts = sorted(header.parent for pattern in patterns for header in folder.glob(pattern + _HEADER))
+def open_recording(found: Survey) -> Source:
+    folder, parts = found.folder, found.recording_parts
+    if unread := found.footage + found.closed:
+        _log.warning("%s is replayed as a recording, which leaves out: %s.", folder, some_of(unread, folder))
     # A live run's subfolders are named NUMBER-TIME, or NUMBER-TIME-CAMERA.
-    cameras = {tuple(part.parent.parent.name.split("-")[2:]) for part in parts}
+    cameras = {re.sub(r"^\d+-\d+T\d+Z", "", part.parent.parent.name) for part in parts}
     if len(cameras) > 1:
         raise InputError(f"{folder} holds recordings of several cameras. Give one, such as {parts[0].parent}.")
-    return parts
-
-
-def open_recording(folder: Path, parts: list[Path]) -> Source:
     count = sum(len(list_images(part)) for part in parts)
     opening: list[float] = []
     for path in list_images(parts[0])[:30]:

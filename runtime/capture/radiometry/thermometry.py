@@ -7,6 +7,7 @@ import numpy as np
 
 from ....common.errors import InputError
 from ...frame import ZERO_CELSIUS_K, Frame, LinearScale, Radiometry
+from ..pixels import COLOUR_PATCHES
 from ..settings import CaptureSettings
 from .planck import LONG_WAVE, Conditions, PlanckCurve, PlanckRadiometry
 
@@ -45,7 +46,8 @@ class Thermometry:
         elif self._declared and not frame.picture_only and self._for_8_bits == (frame.counts.dtype == np.uint8):
             frame = replace(frame, radiometry=self._declared)
         frame = self._with_conditions(frame)
-        if not frame.radiometry and (frame.picture_only or self._declared or self._conditions):
+        surprising = frame.picture_only not in (None, COLOUR_PATCHES) or self._declared or self._conditions
+        if not frame.radiometry and surprising:
             self._tell(frame, f"gives no temperatures: {why_no_degrees(frame)}")
         return frame
 

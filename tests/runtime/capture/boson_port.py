@@ -17,6 +17,7 @@ class BosonPort:
         self.state = {GAIN: gain} | ({USB_MODE: 2 * linear, TLINEAR: int(linear)} if radiometric else {})
         self.commands = []
         self.silent = False
+        self.troubles = {}  # for a function, what its next calls get: a status, or None for no reply
         self._far, self._near = pty.openpty()
         tty.setraw(self._near)
         self.name = os.ttyname(self._near)
@@ -33,6 +34,10 @@ class BosonPort:
             while wire := line.read(100):
                 sequence, function, _, payload = decode_packet(wire)
                 status, reply = 0, b""
+                if self.troubles.get(function):
+                    if (status := self.troubles[function].pop()) is not None:
+                        line.write(encode_packet(sequence, function, status, b""))
+                    continue
                 if function in self.state:
                     reply = self.state[function].to_bytes(4, "big")
                 elif function + 1 in self.state:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.runtime.capture.boson_port import GAIN, RUN_SHUTTER, TLINEAR, USB_MODE, BosonPort
+from tests.runtime.capture.boson_port import GAIN, REFRESH_TABLE, RUN_SHUTTER, TLINEAR, USB_MODE, BosonPort
 from tests.runtime.capture.samples import celsius, scene
 from thermwatch.runtime.capture.cameras import boson
 from thermwatch.runtime.capture.cameras.boson import BosonControl, decode_packet, encode_packet
@@ -66,9 +66,38 @@ def test_a_model_without_radiometry_is_only_a_picture():
 def test_a_silent_port_gives_no_degrees_until_it_answers(monkeypatch, caplog):
     with BosonPort() as port:
         port.silent = True
+        monkeypatch.setattr(boson, "_ASK_AGAIN_S", 0)
         watch = BosonControl(lambda: port.name)
         assert watch(Frame(scene()), None).radiometry is None
         assert "cannot be checked" in caplog.text
         port.silent = False
-        monkeypatch.setattr(boson, "_ASK_AGAIN_S", 0)
         assert watch(Frame(scene()), None).radiometry == LinearScale(0.01)
+
+
+@pytest.mark.parametrize("function", [TLINEAR, GAIN - 1, REFRESH_TABLE, RUN_SHUTTER])
+@pytest.mark.parametrize("trouble", [0x283, None], ids=["busy", "no reply"])
+def test_one_busy_or_lost_reply_costs_nothing(function, trouble):
+    with BosonPort(gain=2, linear=False) as port:
+        port.troubles[function] = [trouble]
+        frame = BosonControl(lambda: port.name)(Frame(scene()), None)
+    assert frame.radiometry == LinearScale(0.01)
+    assert port.commands[-3:] == [REFRESH_TABLE, REFRESH_TABLE, RUN_SHUTTER]
+
+
+@pytest.mark.parametrize("troubles", [[0x283] * 3, [None] * 2, [0x201]], ids=["busy", "silent", "error"])
+def test_a_set_up_that_was_cut_short_gives_no_degrees_until_it_is_finished(monkeypatch, troubles):
+    with BosonPort(linear=False) as port:
+        port.troubles[REFRESH_TABLE] = list(troubles)
+        watch = BosonControl(lambda: port.name)
+        assert watch(Frame(scene()), None).picture_only
+        later_s = boson.time.monotonic() + 10
+        monkeypatch.setattr(boson.time, "monotonic", lambda: later_s)
+        assert watch(Frame(scene()), None).radiometry == LinearScale(0.01)
+    assert port.commands[-3:] == [REFRESH_TABLE, REFRESH_TABLE, RUN_SHUTTER]
+
+
+@pytest.mark.parametrize(("own", "wanted", "gain", "scale"), [(0, "low", 1, 0.02), (1, "high", 0, 0.01)])
+def test_the_gain_can_be_chosen(own, wanted, gain, scale):
+    with BosonPort(gain=own) as port:
+        frame = BosonControl(lambda: port.name, wanted)(Frame(scene()), None)
+    assert (port.state[GAIN], frame.radiometry) == (gain, LinearScale(scale))

@@ -1,4 +1,4 @@
-"""Every profile, on the bytes of its format, through OpenCV's own V4L2 code."""
+"""Every profile, on the bytes of its format, through the system calls of Video4Linux."""
 
 import json
 import os
@@ -7,13 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
 from tests.runtime.capture.boson_port import BosonPort
 from tests.runtime.capture.samples import celsius, scene
 from thermwatch.common.errors import InputError
-from thermwatch.runtime.capture import open_source, read_image, why_no_degrees
+from thermwatch.runtime.capture import CaptureSettings, open_source, read_image, why_no_degrees
 from thermwatch.runtime.capture.cameras import v4l2
 from thermwatch.runtime.capture.cameras.live import CameraAwayError
 from thermwatch.runtime.capture.cameras.profiles import bundled_profiles, load_profile
@@ -44,9 +45,11 @@ def driver(tmp_path_factory):
 
 @pytest.fixture
 def camera(driver, tmp_path):
-    def first_frame(modes, delivered, **settings):
-        (tmp_path / "frames").write_bytes(delivered.tobytes().ljust(1 << 20, b"\0") * 4)
+    def first_frame(modes, delivered, *, padding=0, spoils=False, **settings):
+        whole = delivered.tobytes().ljust(1 << 20, b"\0")
+        (tmp_path / "frames").write_bytes((bytes(1 << 20) if spoils else whole) * 3 + whole)
         environment = {"LD_PRELOAD": str(driver), "CAMERA_MODES": modes, "CAMERA_FRAMES": str(tmp_path / "frames")}
+        environment |= {"CAMERA_PADDING": str(padding)} | ({"CAMERA_SPOILS": "1"} if spoils else {})
         command = [sys.executable, "-c", FIRST_FRAME, tmp_path / "frame.tif", json.dumps(settings)]
         done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=30)
         assert (done.returncode, done.stderr) == (0, "")
@@ -113,6 +116,31 @@ def test_generic_16_bits_are_not_temperatures(camera, profile):
     assert frame.radiometry is None
 
 
+@pytest.mark.parametrize(
+    ("modes", "size_hw"), [("Y16 :640x512,Y16 :640x480", (512, 640)), ("YUYV:384x288,YUYV:640x480", (288, 384))]
+)
+def test_an_unknown_camera_keeps_its_own_size(camera, modes, size_hw):
+    assert camera(modes, display_video(*size_hw)).counts.shape == size_hw
+
+
+def test_spoiled_and_half_filled_buffers_are_not_frames_and_padding_is_not_picture(camera):
+    counts = scene(120, 160)
+    frame = camera("Y16 :160x120", np.pad(counts, ((0, 0), (0, 32))), padding=64, spoils=True)
+    assert np.array_equal(frame.counts, counts) and not frame.ffc
+
+
+@pytest.mark.parametrize("label", ["UYVY", "NV12", "GREY", "MJPG"])
+def test_other_kinds_of_display_video(camera, label):
+    ramp = np.tile(np.linspace(0, 255, 160).astype(np.uint8), (120, 1))
+    delivered = {
+        "UYVY": display_video(120, 160).byteswap(),
+        "NV12": np.vstack([display_video(120, 160), np.full((60, 160), 128)]).astype(np.uint8),
+        "GREY": ramp,
+        "MJPG": cv2.imencode(".jpg", ramp)[1],
+    }[label]
+    np.testing.assert_allclose(camera(f"{label}:160x120", delivered).counts, ramp, atol=2)
+
+
 @pytest.mark.parametrize("profile", ["8bit", None])
 def test_generic_8_bits_with_a_locked_span(camera, profile):
     frame = camera("YUYV:320x240", display_video(240, 320), camera=profile, span_c=(0, 100))
@@ -128,6 +156,7 @@ def test_generic_8_bits_with_a_locked_span(camera, profile):
         ({"camera": "y16"}, "YUYV:320x240", "fell back to YUYV"),
         ({"camera": "p2pro"}, "YUYV:256x192", "without the counts"),
         ({"camera": "tc001"}, "YUYV:640x480", "expects 256x384"),
+        ({"gain": "low"}, "Y16 :320x240", "only on a Boson"),
         ({"kelvin_per_count": 0.01}, "YUYV:320x240", "8-bit display video"),
     ],
 )
@@ -188,14 +217,14 @@ def test_a_stable_name_is_resolved_anew_and_its_camera_recognised(tmp_path, monk
     (usb / "idVendor").write_text("09cb\n")
     (usb / "idProduct").write_text("4007\n")
     (tmp_path / "class" / "video4" / "device").symlink_to(usb / "1-2:1.0")
-    opened, ports, closed = [], [], v4l2.cv2.VideoCapture()
+    opened, ports, real = [], [], v4l2.VideoDevice
     monkeypatch.setattr(v4l2, "_SYSFS", tmp_path / "class")
-    monkeypatch.setattr(v4l2, "BosonControl", lambda find_port: ports.append(find_port()))
-    monkeypatch.setattr(v4l2.cv2, "VideoCapture", lambda device, _: opened.append(Path(device).name) or closed)
+    monkeypatch.setattr(v4l2, "BosonControl", lambda find_port, _: ports.append(find_port()))
+    monkeypatch.setattr(v4l2, "VideoDevice", lambda device: opened.append(device.name) or real(device))
     for node in ("video0", "video4"):
         (tmp_path / node).touch()
         (tmp_path / "thermal").unlink(missing_ok=True)
         (tmp_path / "thermal").symlink_to(tmp_path / node)
         with pytest.raises(CameraAwayError):
-            next(v4l2.connect_camera(tmp_path / "thermal", None, None))
+            next(v4l2.connect_camera(tmp_path / "thermal", None, CaptureSettings()))
     assert (opened, ports) == (["video0", "video4"], ["/dev/ttyACM7"])

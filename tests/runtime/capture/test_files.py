@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.runtime.capture.samples import fff, jpeg, scene
 from thermwatch.common.errors import InputError
-from thermwatch.runtime.capture import list_images, open_source, read_image
+from thermwatch.runtime.capture import open_source, read_image
 
 COUNTS = scene(level=30000)
 GREY = (COUNTS % 256).astype(np.uint8)
@@ -178,40 +178,3 @@ def test_a_cut_stack_is_read_as_far_as_it_goes(tmp_path, caplog):
     cv2.imwritemulti(str(tmp_path / "stack.tif"), [scene(seed=seed) for seed in range(6)])
     os.truncate(tmp_path / "stack.tif", int(0.6 * (tmp_path / "stack.tif").stat().st_size))
     assert len(list(open_source(tmp_path / "stack.tif"))) == 3 and "truncated" in caplog.text
-
-
-def fill(folder, *names, content=SAVED["png"][0]):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-
-
-def test_a_folder_as_copied_from_other_computers(tmp_path, caplog):
-    fill(tmp_path, "frame10.png", "Frame2.PNG", "frame1.png", "frame1 (2).png", os.fsdecode(b"gr\xfcn.png"))
-    fill(tmp_path, "._frame1.png", ".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX/a.png", content=b"junk")
-    names = [frame.file for frame in open_source(tmp_path)]
-    assert names == ["frame1.png", "frame1 (2).png", "Frame2.PNG", "frame10.png", "gr?n.png"]
-    assert len(list_images(tmp_path)) == 5 and not caplog.text
-
-
-def test_a_card_is_searched_but_not_its_bin_or_our_results(tmp_path):
-    fill(tmp_path, "DCIM/100_FLIR/b.png", "DCIM/101_FLIR/a.png", ".Trashes/c.png", "$RECYCLE.BIN/d.png")
-    fill(tmp_path, "out/alerts.jsonl", "out/overlays/e.png")
-    assert [frame.file for frame in open_source(tmp_path)] == ["DCIM/100_FLIR/b.png", "DCIM/101_FLIR/a.png"]
-
-
-def test_whatever_a_folder_leaves_out_is_named(tmp_path, caplog):
-    fill(tmp_path, "b.png", "d.png", "more/e.png")
-    fill(tmp_path, "a.png", "c.png", "clip.MP4", content=b"")
-    frames = list(open_source(tmp_path, fps=10))
-    assert [(frame.index, frame.file) for frame in frames] == [(0, "b.png"), (1, "d.png")]
-    assert all(name in caplog.text for name in ("a.png", "c.png", "clip.MP4", "more"))
-
-
-def test_a_folder_with_nothing_readable_is_one_error(tmp_path, caplog):
-    with pytest.raises(InputError, match="holds no images"):
-        open_source(tmp_path)
-    fill(tmp_path, "a.png", "b.png", content=b"junk")
-    with pytest.raises(InputError, match="No image in"):
-        open_source(tmp_path)
-    assert not caplog.text

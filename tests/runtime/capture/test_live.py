@@ -8,7 +8,7 @@ import pytest
 from tests.runtime.capture.samples import scene
 from thermwatch.common.errors import InputError
 from thermwatch.runtime.capture import open_source
-from thermwatch.runtime.capture.cameras import live, streams
+from thermwatch.runtime.capture.cameras import gstreamer, live
 from thermwatch.runtime.capture.cameras.live import CameraAwayError, LiveSource
 from thermwatch.runtime.frame import Frame
 
@@ -151,4 +151,4 @@ def test_addresses_and_pipelines_that_cannot_work_are_refused(monkeypatch):
     with pytest.raises(InputError, match="no GStreamer"):
         open_source("videotestsrc ! videoconvert")
     monkeypatch.setattr(cv2.videoio_registry, "hasBackend", lambda _: True)
-    assert "appsink drop=true" in streams.checked_pipeline("videotestsrc ! videoconvert")
+    assert "appsink drop=true" in gstreamer.GStreamerPipeline("videotestsrc ! videoconvert").text

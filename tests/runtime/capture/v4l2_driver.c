@@ -1,5 +1,6 @@
-// A stand-in USB camera under OpenCV's real V4L2 code, loaded with LD_PRELOAD.
+// A stand-in USB camera built on the kernel's own header, loaded with LD_PRELOAD.
 // CAMERA_MODES lists what it offers, as "Y16 :640x512,YUYV:640x512". CAMERA_FRAMES holds a frame per mebibyte.
+// The first mode is its own. CAMERA_PADDING adds bytes to each row. With CAMERA_SPOILS, only the last buffer is whole.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -19,12 +20,13 @@ static void choose(struct v4l2_pix_format wanted) {
     long best = -1;
     for (const char *mode = getenv("CAMERA_MODES"); mode; mode = strchr(mode, ',') ? strchr(mode, ',') + 1 : NULL) {
         struct v4l2_pix_format offer = {.pixelformat = v4l2_fourcc(mode[0], mode[1], mode[2], mode[3])};
+        int planar = mode[0] == 'N';
         sscanf(mode + 5, "%ux%u", &offer.width, &offer.height);
-        offer.bytesperline = 2 * offer.width;
-        offer.sizeimage = offer.bytesperline * offer.height;
+        offer.bytesperline = (planar || mode[0] == 'G' ? 1 : 2) * offer.width + atoi(getenv("CAMERA_PADDING") ?: "0");
+        offer.sizeimage = offer.bytesperline * offer.height * (planar ? 3 : 2) / 2;
         long distance = labs((long)offer.width - wanted.width) + labs((long)offer.height - wanted.height);
         distance += offer.pixelformat == wanted.pixelformat ? 0 : STRIDE;
-        if (best < 0 || distance < best) best = distance, current = offer;
+        if (best < 0 || (wanted.width && distance < best)) best = distance, current = offer;
     }
 }
 
@@ -55,8 +57,11 @@ int ioctl(int fd, unsigned long request, void *argument) {
     case VIDIOC_QUERYBUF:
         buffer->length = buffer->bytesused = current.sizeimage;
         buffer->m.offset = buffer->index * STRIDE;
+        buffer->flags = getenv("CAMERA_SPOILS") && buffer->index == 0 ? V4L2_BUF_FLAG_ERROR : 0;
+        if (getenv("CAMERA_SPOILS") && (buffer->index == 1 || buffer->index == 2)) buffer->bytesused /= 2;
+        if (buffer->type != V4L2_BUF_TYPE_VIDEO_CAPTURE || buffer->memory != V4L2_MEMORY_MMAP) return errno = EINVAL, -1;
         return 0;
-    case VIDIOC_QBUF: case VIDIOC_STREAMON: case VIDIOC_STREAMOFF: case VIDIOC_G_PARM: case VIDIOC_S_PARM:
+    case VIDIOC_QBUF: case VIDIOC_STREAMON:
         return 0;
     default:
         errno = EINVAL;
