@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ....common.errors import InputError
 from ...arrays import Array
@@ -25,6 +25,7 @@ from .pictures import decoding
 SIGNATURE = re.compile(rb"II[*+]\0|MM\0[*+]")
 _MOST_VALUES_A_PAGE = 16 * MAX_PIXELS
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+_JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG)
 _OTHER_COLOURS = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.CIELAB: "LAB", PHOTOMETRIC.YCBCR: "YCbCr"}
 
 _log = logging.getLogger(__name__)
@@ -136,7 +137,8 @@ def _as_shown(page: Any, pixels: Array) -> Array:
         pixels = pixels.astype(np.uint8) * np.uint8(255 // (2**page.bitspersample - 1))
     if page.photometric == PHOTOMETRIC.MINISWHITE and pixels.dtype == np.uint8:
         return ~pixels
-    if (mode := _OTHER_COLOURS.get(page.photometric)) and page.compression not in (6, 7):  # JPEG's decoder gives RGB
+    mode = _OTHER_COLOURS.get(page.photometric)
+    if mode and not (mode == "YCbCr" and page.compression in _JPEG):  # whose decoder gives RGB
         image = Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
         return np.array(image.getchannel("L") if mode == "LAB" else image.convert("RGB"))
     return pixels

@@ -21,6 +21,9 @@ _DEEP_GREY = {b"Y1\x00\x10", b"Y1\x00\x0e", b"Y1\x00\x0c", b"Y1\x00\x0a"}  # FFm
 _PLANAR_YUV = {b"I420", b"Y42B", b"444P"}
 _FULL_RANGE = np.arange(256, dtype=np.uint8)
 _STUDIO_RANGE = np.rint(np.clip((np.arange(256) - 16) * 255 / 219, 0, 255)).astype(np.uint8)
+_RANGES = (_FULL_RANGE, _STUDIO_RANGE)
+_ROUNDING_LEVELS = 3
+_MOST_FRAMES_TO_COMPARE = 250
 _ASSUMED_FPS = 25.0
 _MAX_FAILED_READS = 10_000
 
@@ -86,13 +89,24 @@ def _capture(path: Path, *parameters: int) -> cv2.VideoCapture:
 
 def _from_luma(path: Path, capture: cv2.VideoCapture) -> Callable[[Array], Frame] | None:
     """Switch to the luma plane. FFmpeg's conversion to colour is slow, and rounds differently on each processor."""
-    (decoded, colours), (_, luma) = _capture(path).read(), _capture(path, cv2.CAP_PROP_CONVERT_RGB, 0).read()
-    if not decoded:
-        return None
-    first = frame_from_pixels(path, colours, bgr=True)
-    levels = min(_FULL_RANGE, _STUDIO_RANGE, key=lambda table: cv2.norm(cv2.LUT(luma, table), first.counts))
-    capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-    return lambda plane: replace(first, counts=cv2.LUT(plane, levels))
+    in_colour, in_luma = _capture(path), _capture(path, cv2.CAP_PROP_CONVERT_RGB, 0)
+    for _ in range(_MOST_FRAMES_TO_COMPARE):
+        (decoded, colours), (_, luma) = in_colour.read(), in_luma.read()
+        if not decoded or luma is None or luma.shape != colours.shape[:2]:
+            break
+        # Both ranges give much the same for a flat mid-grey, with which a camera may start.
+        telling = cv2.absdiff(cv2.LUT(luma, _STUDIO_RANGE), luma) > _ROUNDING_LEVELS
+        if np.count_nonzero(telling) > luma.size / 1000:
+            first = frame_from_pixels(path, colours, bgr=True)
+            errors = [cv2.norm(cv2.LUT(luma, table)[telling], first.counts[telling]) for table in _RANGES]
+            levels = _RANGES[errors.index(min(errors))]
+            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+            return partial(_with_luma, first, levels)
+    return None
+
+
+def _with_luma(first: Frame, levels: Array, plane: Array) -> Frame:
+    return replace(first, counts=cv2.LUT(plane, levels))
 
 
 def _frames(

@@ -147,3 +147,10 @@ def test_an_isotherm_voids_a_span_and_a_cursor_does_not(tmp_path, caplog, patch,
         assert celsius(frame)[0, 0] == pytest.approx(20, abs=0.01)
     else:
         assert "isotherm" in why_no_degrees(frame) and "isotherm" in caplog.text
+
+
+@pytest.mark.parametrize("compression", [None, "jpeg"])
+@pytest.mark.parametrize("mode", ["CMYK", "YCbCr"])
+def test_a_tiff_in_another_colour_space_keeps_its_brightness(tmp_path, mode, compression):
+    Image.new("RGB", (64, 48), (200, 200, 200)).convert(mode).save(tmp_path / "a.tif", compression=compression)
+    np.testing.assert_allclose(read_image(tmp_path / "a.tif").counts, 200, atol=2)

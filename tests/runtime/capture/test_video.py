@@ -88,3 +88,9 @@ def test_brightness_comes_from_the_luma_plane_which_every_processor_decodes_alik
     luma = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, (cv2.CAP_PROP_CONVERT_RGB, 0)).read()[1].astype(int)
     (frame,) = open_source(path)
     np.testing.assert_array_equal(frame.counts, np.rint((luma - 16 * (levels < 255)) * 255 / levels).clip(0, 255))
+
+
+def test_a_video_that_starts_with_flat_grey_keeps_its_range(tmp_path):
+    ramp = np.dstack([np.tile(np.arange(256, dtype=np.uint8), (32, 1))] * 3)
+    *_, last = open_source(write_video(tmp_path / "a.avi", [np.full_like(ramp, 113), *[ramp] * 3], "mp4v"))
+    assert np.abs(last.counts - ramp[..., 0].astype(int)).mean() < 3
