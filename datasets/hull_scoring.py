@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.anomaly.features import SECTIONS, HullSample
-from ..runtime.anomaly.zones import Deviation, Verdict
+from ..runtime.anomaly.features import SECTIONS, Deviation, HullSample
+from ..runtime.anomaly.zones import Verdict
 from .simulator.readings import with_zone
 
 Judge = Callable[[Sequence[HullSample]], list[Verdict]]

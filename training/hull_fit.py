@@ -12,9 +12,9 @@ from tqdm import tqdm
 
 from ..common.errors import InputError
 from ..datasets.simulator.readings import with_zone
-from ..runtime.anomaly.features import FEATURES, SECTIONS, HullSample, describe
+from ..runtime.anomaly.features import FEATURES, SECTIONS, Deviation, HullSample, describe
 from ..runtime.anomaly.model import HullModel, HullModelInfo
-from ..runtime.anomaly.zones import CURVE_GUARD, SUSPECT_GUARD, WIDTHS, Deviation, find_suspects, hide, survey
+from ..runtime.anomaly.zones import CURVE_GUARD, SUSPECT_GUARD, WIDTHS, find_suspects, hide, survey
 from ..runtime.arrays import Array, Floats
 
 Vessel = Sequence[HullSample]

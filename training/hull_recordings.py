@@ -26,9 +26,11 @@ def gather_vessels(results: Iterable[Result], name: str) -> list[list[HullSample
             raise InputError(f"{name} has no temperatures. Give --kelvin-per-count or --camera, or leave it out.")
         for target in result.targets:
             due = frame.time_s - looked_s.get(target.track, -np.inf) >= _LOOK_EVERY_S
-            if due and target.has_hull and not frame.ffc and (strip := measure_hull(frame, frame.radiometry, target)):
-                looks[target.track].append(strip.reading)
-                looked_s[target.track] = frame.time_s
+            if due and target.has_hull and not frame.ffc:
+                strip = measure_hull(frame, frame.radiometry, target)
+                if not isinstance(strip, str) and not strip.incomplete:
+                    looks[target.track].append(strip.reading)
+                    looked_s[target.track] = frame.time_s
     return [
         [readings[index] for index in np.unique(np.linspace(0, len(readings) - 1, _LOOKS_PER_VESSEL).astype(int))]
         for readings in looks.values()

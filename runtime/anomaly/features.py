@@ -1,6 +1,7 @@
 """What the hull model may know when it predicts a span of hull: only what lies beyond a guard gap around it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,15 @@ class HullSample:
     profile_k: Floats  # (SECTIONS,), NaN where not measured
     water_k: float
     ambient_k: float
+
+
+class Deviation(NamedTuple):
+    start: int
+    end: int  # excluded
+    delta_k: float
+    z_score: float = 0  # in the model's spreads
+    score: float = 0  # the same with the doubts added, which is what the threshold applies to
+    strong: bool = False  # found by the plain rule, so it needs no model and admits no other cause
 
 
 def describe(reading: HullSample, spans: Array, guard: int) -> tuple[Floats, Floats]:

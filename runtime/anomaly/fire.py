@@ -1,123 +1,175 @@
 """Finding places that are too hot, anywhere in the frame, whatever the network made of them."""
 
-import math
-from collections import deque
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from functools import partial
 
 import cv2
 import numpy as np
 
+from ..cadence import Cadence
 from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
 from ..targets import Box, Observation, Target
-from ..tracking import Tracker
+from ..tracking import Horizon, Motion, Tracker
+from ..tracking.outline import middle_value
 from . import limits
+from .findings import Findings, Sign
+from .innocent import body_around, fits_funnel, fits_sun
+from .memory import Memory
+from .place import Place
+from .scale import Scale
 from .settings import AnomalySettings
-
-_SOLID = np.ones((3, 3), np.uint8)  # dead pixels, dead columns and glints are thinner than this
-_JOIN = np.ones((9, 9), np.uint8)  # tongues of one fire
-
-
-@dataclass
-class _Place:
-    box: Box
-    seen_s: float = 0.0
-    heats: deque[float] = field(default_factory=lambda: deque(maxlen=limits.FIRE_FLICKER_FRAMES))
-    number: int | None = None  # the track that it alarms under, from the first time it does
-    burning_since_s: float = math.inf
-    fading: bool = False
-
-    @property
-    def flickers(self) -> bool:
-        if len(self.heats) < limits.FIRE_FLICKER_FRAMES:
-            return False
-        return bool(np.median(np.abs(np.diff(np.log(self.heats)))) >= limits.FIRE_FLICKER_SHARE)
+from .spots import SpotFinder, square
+from .subject import Subject, within
 
 
 class FireDetector:
-    """A place above the limit alarms if it is as hot as flame, or flickers, or is larger than an exhaust."""
+    """A place over the limit alarms, unless it is shown to be a glint, the sun or a funnel."""
 
-    def __init__(self, settings: AnomalySettings, new_id: Callable[[], int]) -> None:
-        self._limit_k = settings.over_temperature_c + ZERO_CELSIUS_K
+    def __init__(self, settings: AnomalySettings, new_id: Callable[[], int], scale: Scale, cadence: Cadence) -> None:
         self._flame_k = settings.flame_c + ZERO_CELSIUS_K
-        self._new_id = new_id
-        self._tracker = Tracker()
-        self._places: dict[int, _Place] = {}
+        self._new_id, self._scale, self._cadence = new_id, scale, cadence
+        self._finder, self._tracker, self._keys = SpotFinder(), Tracker(), itertools.count()
+        self._places = Memory[int, Place](limits.PLACE_FORGET_S, cadence)
+        self._tracked: dict[int, int] = {}  # a spot's track -> its place's key
+        self._findings: dict[int, Findings] = {}  # by the track that they alarm under
 
-    def update(self, frame: Frame, radiometry: Radiometry, targets: Sequence[Target]) -> list[Observation]:
-        now_s, followed = frame.time_s, self._tracker.numbers
-        self._places = {
-            key: place
-            for key, place in self._places.items()
-            if not frame.still
-            and (key in followed or (place.number and 0 <= now_s - place.seen_s <= limits.FIRE_REMEMBER_S))
-        }
-        spots = self._tracker.update(frame, _find_spots(frame, radiometry, self._limit_k - limits.FIRE_HYSTERESIS_K))
-        if not spots and not self._places:
+    def update(
+        self, frame: Frame, radiometry: Radiometry, subjects: Sequence[Subject], motion: Motion, horizon: Horizon | None
+    ) -> list[Observation]:
+        self._places.advance(frame)
+        spots = self._finder.find(frame, radiometry, self._scale, motion)
+        if not (spots or self._places.entries or self._findings):
             return []
-        observations = []
+        for place in self._places.entries.values():
+            place.move(frame, motion)
+        seen = self._match(frame, self._tracker.update(frame, spots, motion))
+        hosts = {place.key: _host(spot.box, subjects) for place, spot in seen}
+        loose_px = sum(int(spot.mask.sum()) for place, spot in seen if hosts[place.key] is None)
+
+        signs = defaultdict(list)
+        for place, spot in seen:
+            kelvin, host = radiometry.kelvin(frame.counts[spot.box.slices]), hosts[place.key]
+            area = int(np.count_nonzero(kelvin[spot.mask] >= self._scale.limit_k))
+            peak_k = float(max(cv2.erode(kelvin, square(2)).max(), middle_value(kelvin[spot.mask])))
+            place.see(frame, radiometry, spot.box, peak_k, host)
+            if peak_k < self._scale.limit_k and area < limits.FIRE_MIN_PX:
+                continue
+            if frame.time_s - place.checked_s >= limits.LOOK_PERIOD_S or not place.innocent:
+                place.innocent = self._fit(frame, radiometry, place, area, host, horizon, loose_px)
+                place.checked_s = frame.time_s
+            if self._burns(frame, place, area, peak_k, host):
+                number = place.number or self._light(frame, radiometry, place, host)
+                signs[number].append(self._sign(frame, place, area, max(peak_k, self._scale.limit_k)))
+
+        for place in self._places.entries.values():
+            if place.number in self._findings:
+                self._places.keep(place.key)
+                if place.key not in hosts:
+                    place.follow(frame, radiometry, self._scale.share_of_limit_k(limits.SPOT_LEVELS[0]))
+            if self._scale.fault:
+                place.peak_k = None
+        for number in self._findings.keys() | signs.keys():
+            self._findings.setdefault(number, Findings(self._cadence)).update(frame, signs[number])
+        self._findings = {number: findings for number, findings in self._findings.items() if findings}
+        return [one for number, findings in self._findings.items() for one in findings.observations(number)]
+
+    def _match(self, frame: Frame, spots: Sequence[Target]) -> list[tuple[Place, Target]]:
+        """By the tracker's word, or else by lying where a place should be that it has lost."""
+        places, tracked = self._places.entries, self._tracked
+        keys = {spot.track: tracked[spot.track] for spot in spots if tracked.get(spot.track) in places}
+        vacant = places.keys() - keys.values()
         for spot in spots:
-            place = self._places.setdefault(spot.track, _Place(spot.box))
-            place.box, place.seen_s = spot.box, now_s
-            kelvin = radiometry.kelvin(frame.counts[spot.box.slices])
-            peak_k = float(cv2.erode(kelvin, _SOLID)[spot.mask].max())
-            area = int(np.count_nonzero(kelvin[spot.mask] >= self._limit_k))
-            place.heats.append(_heat(frame, radiometry, spot.box))
-            place.fading = peak_k < self._limit_k
+            if spot.track not in keys:
+                there = (key for key in sorted(vacant) if places[key].expected.grown(2, 2).overlap(spot.box))
+                keys[spot.track] = next(there, next(self._keys))
+                vacant.discard(keys[spot.track])
+        self._tracked = {track: key for track, key in tracked.items() if key in vacant} | keys
+        return [
+            (self._places.keep(keys[spot.track], partial(Place, keys[spot.track], spot.box, frame.time_s)), spot)
+            for spot in spots
+        ]
 
-            vessel = max(targets, key=lambda target: target.box.overlap(spot.box), default=None)
-            vessel = vessel if vessel and vessel.box.overlap(spot.box) else None
-            large = area > limits.FIRE_EXHAUST_PX and not (vessel and _is_funnel(spot.box, area, vessel))
-            flaming = peak_k >= self._flame_k or (area >= limits.FIRE_MIN_FLAME_PX and place.flickers)
-            burning = not place.fading and (large or flaming)
-            if burning or now_s - place.burning_since_s > limits.FIRE_HOLD_AFTER_S:
-                burning, place.burning_since_s = True, min(place.burning_since_s, now_s)
-                place.number = place.number or (vessel.track if vessel else self._new_id())
-            else:
-                place.burning_since_s = math.inf
-            if place.number:
-                detail = f"{peak_k - ZERO_CELSIUS_K:.0f}C"
-                excess_k = peak_k - self._limit_k
-                observations.append(Observation("over_temperature", burning, place.number, spot.box, excess_k, detail))
+    def _fit(
+        self,
+        frame: Frame,
+        radiometry: Radiometry,
+        place: Place,
+        area: int,
+        host: Subject | None,
+        horizon: Horizon | None,
+        loose_px: int,
+    ) -> str | None:
+        """What harmless thing has this shape and this place."""
+        if host and fits_funnel(place.box, area, host.target, horizon):
+            return "funnel"
+        if place.funnel_k and (host is None or host.target.crossing):  # the network has missed its vessel this time
+            return "funnel"
+        if fits_sun(frame, radiometry, place.box, horizon):
+            return "sun"
+        if host is None and loose_px <= limits.EXHAUSTS_PX:
+            body = body_around(frame, radiometry, place.box, limits.BODY_K)
+            if body and fits_funnel(place.box, area, body, horizon):
+                return "funnel"
+        return None
 
-        # What vanishes while hot has more likely gone out of sight than gone out.
-        seen = {spot.track for spot in spots}
-        whole = {target.track for target in targets if not target.crossing and target.box.clear_of_edges(frame)}
-        for key, place in self._places.items():
-            cooled = place.number in whole or (place.fading and place.box.clear_of_edges(frame))
-            if place.number and key not in seen and cooled:
-                observations.append(Observation("over_temperature", False, place.number, place.box))
-        return observations
+    def _burns(self, frame: Frame, place: Place, area: int, peak_k: float, host: Subject | None) -> bool:
+        alone = frame.still or self._cadence.sparse
+        if area <= limits.GLINT_MAX_PX and not (alone or place.lasts):
+            return False
+        if not place.innocent:
+            return True
+        samples = limits.FLICKER_SAMPLES if self._cadence.interval_s < 0.3 else limits.FLICKER_FEW_SAMPLES
+        share = limits.FLICKER_SHARE if place.innocent == "funnel" else limits.SUN_FLICKER_SHARE
+        if place.flickers(share if area >= limits.FLICKER_MIN_PX else limits.FLICKER_SMALL_SHARE, samples):
+            return True
+        if place.innocent == "sun":
+            return False
+        if peak_k >= self._flame_k or place.grows:
+            return True
+        if place.funnel_k is None and host:
+            first_k = host.at_first_sight_k(place.box, roughly=True)
+            if first_k is not None and first_k < max(self._scale.share_of_limit_k(0.5), peak_k - limits.FUNNEL_GAIN_K):
+                return True
+        if place.number is None:
+            place.funnel_k = peak_k
+        return False
+
+    def _light(self, frame: Frame, radiometry: Radiometry, place: Place, host: Subject | None) -> int:
+        """Note what a place that begins to alarm must return to, and give it a track: its vessel's or a neighbour's."""
+        around = within(place.box.grown(place.box.length + 4, place.box.length + 4), frame)
+        ground_k = middle_value(radiometry.kelvin(frame.counts[around.slices]))
+        first_k = host.at_first_sight_k(place.box) if host else None
+        known_k = [k for k in (first_k, ground_k) if k is not None and k < limits.FIRE_MAX_BEFORE_K]
+        place.before_k = place.funnel_k or min(self._scale.ambient_k + 5, limits.FIRE_MAX_BEFORE_K)
+        place.before_k = max([place.before_k, *known_k])
+
+        reach = round(limits.FIRE_NEIGHBOUR_SHARE * frame.counts.shape[1])
+        near = place.box.grown(reach, reach)
+        neighbours = (one.number for one in self._places.entries.values() if not one.host and near.overlap(one.box))
+        place.number = host.target.track if host else next(filter(None, neighbours), None) or self._new_id()
+        return place.number
+
+    def _sign(self, frame: Frame, place: Place, area: int, peak_k: float) -> Sign:
+        at_least = self._scale.saturated(frame, place.box)
+        detail = f"{'at least ' * at_least}{peak_k - ZERO_CELSIUS_K:.0f}C"
+        size, excess_k = max(area, limits.FIRE_MIN_SIZE_PX), peak_k - self._scale.limit_k
+        return Sign(
+            "over_temperature",
+            place.box,
+            excess_k,
+            size,
+            place.gauge,
+            limits.FIRE_SLACK_K,
+            detail,
+            at_least,
+            key=place.key,
+        )
 
 
-def _find_spots(frame: Frame, radiometry: Radiometry, from_k: float) -> list[Target]:
-    threshold = radiometry.counts(from_k)
-    rows = frame.counts[::3]  # anything solid has two hot neighbours in one of these
-    if np.minimum(rows[:, 1:], rows[:, :-1]).max(initial=0) < threshold:
-        return []
-    hot = cv2.morphologyEx((frame.counts >= threshold).view(np.uint8), cv2.MORPH_OPEN, _SOLID, borderValue=0)
-    if not cv2.countNonZero(hot):
-        return []
-    groups, _ = cv2.findContours(cv2.dilate(hot, _JOIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    spots = []
-    for group in groups:
-        around = Box(*cv2.boundingRect(group))
-        x, y, w, h = cv2.boundingRect(hot[around.slices])
-        box = Box(around.x + x, around.y + y, w, h)
-        excess = float((frame.counts[box.slices][hot[box.slices] > 0] - threshold).sum())
-        spots.append(Target("hot place", box, excess, hot[box.slices] > 0))
-    return sorted(spots, key=lambda spot: -spot.score)[: limits.FIRE_MAX_PLACES]
-
-
-def _heat(frame: Frame, radiometry: Radiometry, box: Box) -> float:
-    """Summed over the place and its blurred rim. Unlike its area, this holds steady as it slides across the pixels."""
-    around = Box(max(0, box.x - 3), max(0, box.y - 3), box.w + 6, box.h + 6)
-    return float(np.maximum(radiometry.kelvin(frame.counts[around.slices]) - limits.FIRE_WARM_K, 0).sum())
-
-
-def _is_funnel(spot: Box, area: int, vessel: Target) -> bool:
-    """Small beside its vessel, and not low in it."""
-    own_columns = vessel.mask[:, max(0, spot.x - vessel.box.x) : spot.x + spot.w - vessel.box.x]
-    middle = max(0, spot.y + spot.h // 2 - vessel.box.y)
-    high_up = own_columns[middle:].sum() > 2 * own_columns[:middle].sum()
-    return area <= int(np.count_nonzero(vessel.mask)) * limits.FIRE_FUNNEL_SHARE * (1 if high_up else 0.3)
+def _host(spot: Box, subjects: Sequence[Subject]) -> Subject | None:
+    """The target that it lies on. A mask may well leave out a funnel that stands on top."""
+    reach = spot.grown(2, 3)
+    host = max(subjects, key=lambda subject: subject.target.box.overlap(reach), default=None)
+    return host if host and host.target.box.overlap(reach) else None

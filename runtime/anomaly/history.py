@@ -7,49 +7,60 @@ import numpy as np
 from ..arrays import Floats
 from ..jit import jit
 from . import limits
-from .features import SECTIONS
-from .zones import MIN_PROMINENCE, Deviation
+from .features import SECTIONS, Deviation, HullSample
+from .strong import stretch_around
+from .zones import MIN_PROMINENCE
 
 
 class History:
     """The profiles that were judged normal, each confirmed by the look before it."""
 
     def __init__(self) -> None:
-        self._confirmed: deque[tuple[float, Floats]] = deque()
-        self._latest_k: Floats | None = None
+        self._confirmed: deque[tuple[float, HullSample]] = deque()
+        self._latest: HullSample | None = None
 
-    def remember(self, time_s: float, profile_k: Floats) -> None:
-        if self._latest_k is not None and _is_steady(profile_k, self._latest_k):
-            self._confirmed.append((time_s, profile_k))
-        self._latest_k = profile_k
+    @property
+    def oldest(self) -> HullSample | None:
+        return self._confirmed[0][1] if self._confirmed else None
 
-    def unchanged_since(self, time_s: float, profile_k: Floats) -> bool:
-        """Whether the hull still looks as it did at a normal look of that time."""
-        return any(then_s == time_s and _is_steady(profile_k, then_k) for then_s, then_k in self._confirmed)
+    def remember(self, time_s: float, reading: HullSample) -> None:
+        if self._latest and _is_steady(reading, self._latest):
+            self._confirmed.append((time_s, reading))
+        self._latest = reading
 
-    def new_zone(self, time_s: float, profile_k: Floats, min_zone_k: float) -> Deviation | None:
-        """The newest profile shows a sudden zone, and the oldest a slow one."""
-        while self._confirmed and time_s - self._confirmed[0][0] > limits.PAST_KEEP_S:
+    def forget_before(self, time_s: float) -> None:
+        while self._confirmed and self._confirmed[0][0] < time_s:
             self._confirmed.popleft()
+
+    def unchanged_since(self, time_s: float, reading: HullSample) -> bool:
+        """Whether the hull still looks as it did at a normal look of that time."""
+        return any(then_s == time_s and _is_steady(reading, then) for then_s, then in self._confirmed)
+
+    def new_zone(self, reading: HullSample, min_zone_k: float) -> Deviation | None:
+        """The newest profile shows a sudden zone, and the oldest a slow one."""
         for place in (-1, 0)[: len(self._confirmed)]:
-            zone = _changed_stretch(profile_k, self._confirmed[place][1])
+            zone = _changed_stretch(reading.profile_k, self._confirmed[place][1].profile_k)
             if zone and abs(zone.delta_k) >= max(min_zone_k, limits.PAST_MIN_CHANGE_K):
                 return zone
         return None
 
 
-def _is_steady(now_k: Floats, then_k: Floats) -> bool:
-    return bool(np.abs(_change_k(now_k, then_k)).max() < limits.PAST_STEADY_K)
+def change_k(now_k: Floats, then_k: Floats) -> Floats:
+    """Of each section, after moving both ends of the old profile to fit."""
+    return _local_change_k(now_k, then_k) + np.float32(np.median(now_k - then_k))
+
+
+def _is_steady(now: HullSample, then: HullSample) -> bool:
+    return bool(np.abs(_local_change_k(now.profile_k, then.profile_k)).max() < limits.PAST_STEADY_K)
 
 
 def _changed_stretch(now_k: Floats, then_k: Floats) -> Deviation | None:
     """The one stretch that changed while the rest of the hull did not."""
-    change_k = _change_k(now_k, then_k)
+    change_k = _local_change_k(now_k, then_k)
     peak = int(np.abs(change_k).argmax())
     if abs(change_k[peak]) < limits.PAST_MIN_CHANGE_K:
         return None
-    weak = np.r_[-1, np.flatnonzero(change_k / change_k[peak] < 0.5), SECTIONS]
-    start, end = int(weak[weak < peak][-1]) + 1, int(weak[weak > peak][0])
+    start, end = stretch_around(change_k / change_k[peak] >= 0.5, peak)
     if not limits.PAST_MIN_SECTIONS <= end - start <= limits.PAST_MAX_SECTIONS:
         return None
     around = slice(max(0, start - limits.PAST_EDGE), end + limits.PAST_EDGE)
@@ -62,7 +73,7 @@ def _changed_stretch(now_k: Floats, then_k: Floats) -> Deviation | None:
 
 
 @jit
-def _change_k(now_k: Floats, then_k: Floats) -> Floats:
+def _local_change_k(now_k: Floats, then_k: Floats) -> Floats:
     """After moving both ends of the old profile to fit, and less the change that the whole hull shares.
 
     It is 0 for a section that the old profile did not reach.

@@ -24,6 +24,7 @@ class Strip:
     rows: tuple[int, int]  # the hull's whole depth
     kelvin: Array  # on the outline's grid
     from_above: bool
+    incomplete: str | None  # why it is not the whole of one hull
 
     @property
     def length_px(self) -> float:
@@ -47,30 +48,33 @@ class Strip:
         return self.columns[0] + section * (self.columns[1] - self.columns[0]) / SECTIONS
 
 
-def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip | None:
-    """None for a hull that cannot be judged: too small, end-on, cut by the frame, or crossing another target.
+def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip | str:
+    """The strip, or why there is none.
 
     The mask only says where the hull lies. Every pixel of the strip counts, since a zone may have holed the mask.
     """
     box = target.box
-    if not box.clear_of_edges(frame) or target.crossing or np.hypot(box.w, box.h) < limits.STRIP_MIN_LENGTH_PX:
-        return None
+    if np.hypot(box.w, box.h) < limits.STRIP_MIN_LENGTH_PX:
+        return "too small"
     outline = level(box, target.mask)
     length = int(np.count_nonzero(outline.thickness))
     if length * outline.pixels_per_sample < limits.STRIP_MIN_LENGTH_PX:
-        return None
+        return "too small"
     kelvin = radiometry.kelvin(outline.sample(frame.counts))
     deck = _deck_rows(outline, length)
+    # From the side, the top of the frame cuts off only masts.
+    whole = (box if deck else box._replace(y=box.y + 1, h=box.h - 1)).clear_of_edges(frame)
+    incomplete = "crossing another target" if target.crossing else None if whole else "cut by the frame"
     found = deck or _side_rows(outline, length, kelvin)
-    if not found:
-        return None
+    if isinstance(found, str):
+        return incomplete or found
     rows, band = found
     if (rows[1] - rows[0]) * outline.pixels_per_sample < limits.STRIP_MIN_DEPTH_PX:
-        return None
+        return "too small"
 
     covered = np.flatnonzero(outline.inside[band].mean(axis=0) >= 0.5)
     if len(covered) < 0.6 * length:
-        return None
+        return incomplete or "no clear waterline"
     ranked = np.sort(kelvin[band], axis=0)
     # The median of each column, or on deck its cooler third, which leaves out the funnel and its plume.
     rank = (len(ranked) - 1) * (0.3 if deck else 0.5)
@@ -85,7 +89,7 @@ def measure_hull(frame: Frame, radiometry: Radiometry, target: Target) -> Strip 
     start, end = start + trim, end - trim
     profile_k = cv2.resize(along_k[None, start:end], (SECTIONS, 1), interpolation=cv2.INTER_AREA)[0]
     reading = HullSample(np.asarray(profile_k, np.float32), middle_value(kelvin[-3:]), middle_value(kelvin[:3]))
-    return Strip(reading, outline, (start, end), rows, kelvin, bool(deck))
+    return Strip(reading, outline, (start, end), rows, kelvin, bool(deck), incomplete)
 
 
 def _deck_rows(outline: Outline, length: int) -> tuple[tuple[int, int], slice] | None:
@@ -100,20 +104,19 @@ def _deck_rows(outline: Outline, length: int) -> tuple[tuple[int, int], slice] |
     return (round(axis - beam / 2), round(axis + beam / 2)), slice(round(axis - 0.35 * beam), round(axis + 0.35 * beam))
 
 
-def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int, int], slice] | None:
+def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int, int], slice] | str:
     """The rows from deck to waterline, and those clear of both. Edges in the picture correct the mask."""
     inside = outline.inside
     lower_edges = np.convolve((inside[:-1] > inside[1:]).sum(axis=1), (1, 1.1, 1), "same")
     bottom = int(lower_edges.argmax()) + 1
     filled = inside[max(0, bottom - round(limits.STRIP_MAX_FREEBOARD * length)) : bottom].any(axis=0)  # without a plume
     thickness, length = inside[:bottom, filled].sum(axis=0), int(np.count_nonzero(filled))
-    if (
-        length * outline.pixels_per_sample < limits.STRIP_MIN_LENGTH_PX
-        or lower_edges.max() < limits.STRIP_MIN_WATERLINE * length
-    ):
-        return None
     if outline.tilt_deg > limits.STRIP_MAX_HEEL_DEG or middle_value(thickness) > limits.STRIP_MAX_HEIGHT * length:
-        return None
+        return "end-on"
+    if length * outline.pixels_per_sample < limits.STRIP_MIN_LENGTH_PX:
+        return "too small"
+    if lower_edges.max() < limits.STRIP_MIN_WATERLINE * length:
+        return "no clear waterline"
     # edges[row] is the step between this row and the one above, over most of the length.
     steps = np.sort(np.abs(np.diff(kelvin[:, filled], axis=0, prepend=kelvin[:1, filled])), axis=1)
     edges = steps[:, : 3 * length // 4].mean(axis=1)
@@ -139,7 +142,9 @@ def _overreach(along_k: Array, start: int, end: int) -> int:
     outside_k = middle_value(along_k[max(0, start - 8) : start - 2])
     reach = int(limits.STRIP_MAX_OVERREACH * (end - start)) + 1
     contrast_k = abs(middle_value(along_k[start:end]) - outside_k)
-    count = int((np.abs(along_k[start : start + reach] - outside_k) > contrast_k / 2).argmax())
+    count = int(
+        (np.abs(along_k[start : start + reach] - outside_k) > min(contrast_k / 2, limits.STRIP_MAX_WAKE_K)).argmax()
+    )
     # Plating may be as cold as the water. It is only left out if the hull then stays clearly different.
     return (
         count

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,22 +10,15 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..jit import jit
 from . import limits
-from .features import ENGINE_SECTIONS, SECTIONS, HullSample, describe
+from .features import ENGINE_SECTIONS, SECTIONS, Deviation, HullSample, describe
 from .model import HullModel
+from .strong import stretch_around, strong_zones
 
 SUSPECT_GUARD = 2  # sections between a suspect span and its context, for the zone's blurred edges
 CURVE_GUARD = 4  # the same for the points of the expected curve, whose neighbours are not known to be normal
 CURVE_SPANS = np.array([(start, start + 1) for start in np.linspace(0, SECTIONS - 1, 20).round().astype(int)])
 WIDTHS = (3, 5, 7, 9, 12, 15, 19, 23, 28, 34, 41, 48, 56)
 MIN_PROMINENCE = 8  # a zone's size over the model's mean error on the rest of the hull
-
-
-class Deviation(NamedTuple):
-    start: int
-    end: int  # excluded
-    delta_k: float
-    z_score: float = 0  # in the model's spreads
-    score: float = 0  # the same with the doubts above added, which is what the threshold applies to
 
 
 class Survey(NamedTuple):
@@ -45,23 +39,40 @@ class Verdict(NamedTuple):
 def judge_profiles(model: HullModel, readings: Sequence[HullSample], min_zone_k: float) -> list[Verdict]:
     """Take the strongest zone, hide it so that it misleads no other prediction, and look again."""
     verdicts, threshold = [], model.info.threshold
-    for reading, found in zip(readings, survey(model, readings), strict=True):
+    strongs = [strong_zones(reading) for reading in readings]
+    rests = [reduce(_hide_with_skirts, strong, reading) for strong, reading in zip(strongs, readings, strict=True)]
+    for reading, strong, rest, found in zip(readings, strongs, rests, survey(model, rests), strict=True):
         zones: list[Deviation] = []
-        rest = reading
         while len(zones) < limits.ZONE_MAX_ZONES:
             rivals = [span for span in found.extremes if span.z_score >= threshold and abs(span.delta_k) >= min_zone_k]
             if not any(rival.score >= threshold for rival in rivals):
                 break
             # Beside a hot zone the hull looks cold, and the reverse. The true one leaves less to explain.
-            rests = [hide(rest, rival) for rival in rivals]
-            trials = zip(rivals, rests, survey(model, rests), strict=True)
+            others = [hide(rest, rival) for rival in rivals]
+            trials = zip(rivals, others, survey(model, others), strict=True)
             zone, rest, found = min(trials, key=lambda trial: trial[2].score - trial[0].score / 2)
             zones.append(_outline(zone, reading.profile_k - found.predicted_k))
         # Each zone hidden makes a patchwork look plainer, so several must stand out further than one.
         needed_k = MIN_PROMINENCE * len(zones) * _misfit_k(rest, found)
-        clear = [zone for zone in zones if abs(zone.delta_k) >= needed_k]
+        clear = strong + [zone for zone in zones if abs(zone.delta_k) >= needed_k]
+        clear = [zone for zone in clear if not any(_is_shadow(zone, other) for other in clear)]
         verdicts.append(Verdict(tuple(clear), found.predicted_k, bool(zones and not clear)))
     return verdicts
+
+
+def _is_shadow(zone: Deviation, other: Deviation) -> bool:
+    """Whether it lies so close to a stronger zone that it may be plain hull, misjudged from that zone's skirt."""
+    gap = max(zone.start - other.end, other.start - zone.end)
+    return not zone.strong and abs(other.delta_k) > abs(zone.delta_k) and gap < limits.ZONE_SHADOW_SECTIONS
+
+
+def _hide_with_skirts(reading: HullSample, zone: Deviation) -> HullSample:
+    share = 1 + (reading.profile_k - np.median(reading.profile_k[zone.start : zone.end])) / zone.delta_k
+    inside = share > max(0.03, limits.ZONE_SKIRT_K / abs(zone.delta_k))
+    inside[zone.start : zone.end] = True
+    start, end = stretch_around(inside, zone.start)
+    reach = limits.ZONE_SHADOW_SECTIONS
+    return hide(reading, Deviation(max(start, zone.start - reach), min(end, zone.end + reach), zone.delta_k))
 
 
 def survey(model: HullModel, readings: Sequence[HullSample]) -> list[Survey]:
@@ -78,7 +89,7 @@ def survey(model: HullModel, readings: Sequence[HullSample]) -> list[Survey]:
         start = end + len(CURVE_SPANS)
         end = start + len(spans)
         ranked = _extremes(spans, means_k - expected_k[start:end], spread_k[start:end]).tolist()
-        extremes = tuple(Deviation(int(first), int(last), *rest) for first, last, *rest in ranked if last)
+        extremes = tuple(Deviation(int(a), int(b), delta_k, z, score) for a, b, delta_k, z, score in ranked if b)
         surveys.append(Survey(extremes, curve_k.astype(np.float32)))
     return surveys
 

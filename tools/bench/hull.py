@@ -13,13 +13,11 @@ from ...datasets.simulator import FIRST_TRAINING_SEED
 from ...datasets.simulator.heat import conducted_profile_k
 from ...datasets.simulator.passage import HullZone, Passage
 from ...datasets.simulator.readings import simulate_reading
-from ...datasets.simulator.sensor import SCALE
 from ...runtime.anomaly import TemperatureJudge
-from ...runtime.anomaly.features import SECTIONS, HullSample
-from ...runtime.anomaly.hulls import HullMonitor
+from ...runtime.anomaly.features import SECTIONS, Deviation, HullSample
 from ...runtime.anomaly.model import HullModel
 from ...runtime.anomaly.settings import AnomalySettings
-from ...runtime.anomaly.zones import Deviation, Verdict, judge_profiles
+from ...runtime.anomaly.zones import Verdict, judge_profiles
 from ...runtime.arrays import Array, Floats
 from ...runtime.frame import Frame
 from ...runtime.targets import Target
@@ -125,15 +123,8 @@ def _five_ships(fps: float, seconds: float) -> list[tuple[Frame, list[Target]]]:
 
 
 def _time(fps: float) -> None:
-    sequence, hulls_ms, all_ms = _five_ships(fps, 8), [], []
+    sequence, all_ms = _five_ships(fps, 8), []
     for _ in range(5):
-        tracker, hulls = Tracker(), HullMonitor(AnomalySettings())
-        hulls.warm_up()
-        start_s = time.process_time()
-        for frame, targets in sequence:
-            hulls.look(frame, SCALE, tracker.update(frame, targets))
-        hulls_ms.append(1000 * (time.process_time() - start_s) / len(sequence))
-
         tracker = Tracker()
         judge = TemperatureJudge(AnomalySettings(), tracker.new_id)
         judge.warm_up()
@@ -141,10 +132,7 @@ def _time(fps: float) -> None:
         judged = [judge.update(frame, tracker.update(frame, targets))[0] for frame, targets in sequence]
         all_ms.append(1000 * (time.process_time() - start_s) / len(sequence))
     share = np.mean([target.hull != "not_judged" for targets in judged for target in targets])
-    print(
-        f"Five ships at {fps:g} fps, {share:.0%} judged: tracking, profile and prediction {min(hulls_ms):.2f} ms "
-        f"a frame; with the fire and rising checks {min(all_ms):.2f} ms"
-    )
+    print(f"Five ships at {fps:g} fps, {share:.0%} judged: tracking and all checks {min(all_ms):.2f} ms a frame")
 
 
 def run() -> None:

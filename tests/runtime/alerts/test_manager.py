@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from tests.runtime.links.rig import BOX, frame, seen
 from thermwatch.runtime.alerts import KINDS, Alert, AlertManager, wording
 from thermwatch.runtime.alerts.settings import AlertSettings, IgnoreZone
-from thermwatch.runtime.links.settings import LinkSettings
 from thermwatch.runtime.navigation.view import Identity, Sighting, View
 from thermwatch.runtime.targets import Box, Observation
 
@@ -326,11 +325,6 @@ def test_changes_always_follow_the_state_diagram(script):
 @pytest.mark.parametrize(
     ("kind", "values", "message"),
     [
-        (LinkSettings, {"talker": "I,"}, "talker"),
-        (LinkSettings, {"mnemonic": "ABC\n"}, "mnemonic"),
-        (LinkSettings, {"port": ""}, "port"),
-        (LinkSettings, {"sentences": ["TTM"]}, "ALR or ALF"),
-        (LinkSettings, {"port": "a", "navigation_port": "a"}, "leave navigation_port out"),
         (AlertSettings, {"ignore": [{"box": [0, 0, 0, 5]}]}, "box"),
         (AlertSettings, {"ignore": [{"box": [0, 0, 5, 5], "kinds": ["camera_lost"]}]}, "choose from"),
     ],

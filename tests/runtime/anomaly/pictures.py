@@ -7,11 +7,13 @@ from thermwatch.runtime.alerts import AlertManager
 from thermwatch.runtime.anomaly import TemperatureJudge
 from thermwatch.runtime.anomaly.settings import AnomalySettings
 from thermwatch.runtime.frame import Frame, LinearScale
+from thermwatch.runtime.health.picture import PictureHealth
 from thermwatch.runtime.targets import Box, Target
 from thermwatch.runtime.tracking import Tracker
 
 WATER_K, HULL_K = 285.0, 290.0
 LEFT, LENGTH, DECK, WATERLINE = 60, 200, 140, 152
+NOISE_K = np.random.default_rng(0).normal(0, 0.05, 100_000).astype(np.float32)
 
 
 def sea():
@@ -53,27 +55,36 @@ def targets_in(mask):
 
 
 class Watch:
-    """Tracker, judge and alert manager at 10 frames a second."""
+    """Tracker, judge, picture health and alert manager."""
 
-    def __init__(self, **settings):
-        self.tracker, self.manager = Tracker(), AlertManager()
+    def __init__(self, fps=10, per_count=0.04, **settings):
+        self.fps, self.per_count, self.tracker, self.manager = fps, per_count, Tracker(), AlertManager()
         self.judge = TemperatureJudge(AnomalySettings(**settings), self.tracker.new_id)
-        self.index, self.alerts, self.rng = 0, [], np.random.default_rng(0)
-        self.noise_k = self.rng.normal(0, 0.05, (320, 320)).astype(np.float32)
+        self.health = PictureHealth(contacts_only=True)
+        self.index, self.alerts, self.rng, self.horizon = 0, [], np.random.default_rng(0), None
+
+    def counts(self, kelvin):
+        noise_k = NOISE_K[self.index % 997 :][: kelvin.size].reshape(kelvin.shape)
+        return np.clip((cv2.GaussianBlur(kelvin, (0, 0), 0.6) + noise_k) / self.per_count, 0, 65535).astype(np.uint16)
 
     def see(self, kelvin, mask=None, **flags):
-        seen_k = cv2.GaussianBlur(kelvin, (0, 0), 0.6) + self.noise_k[self.index % 20 :][:300]
-        counts = np.clip(seen_k / 0.04, 0, 65535).astype(np.uint16)
-        frame = Frame(counts, self.index / 10, self.index, **{"radiometry": LinearScale(0.04)} | flags)
+        return self.take(self.frame(self.counts(kelvin), **flags), mask)
+
+    def frame(self, counts, **flags):
+        return Frame(counts, self.index / self.fps, self.index, **{"radiometry": LinearScale(self.per_count)} | flags)
+
+    def take(self, frame, mask=None):
         self.index += 1
         tracked = self.tracker.update(frame, [] if mask is None else targets_in(mask))
-        self.targets, self.observations = self.judge.update(frame, tracked)
-        self.alerts += self.manager.update(frame, self.observations)
+        self.targets, self.observations = self.judge.update(frame, tracked, horizon=self.horizon)
+        health = self.judge.health + self.health.observe(frame, has_targets=True, engine_fault=None)
+        self.alerts += self.manager.update(frame, self.observations + health)
         return self.targets
 
     def see_for(self, seconds, kelvin, mask=None):
-        for _ in range(round(10 * seconds)):
-            self.see(kelvin, mask)
+        """`kelvin` may be a function of the time since this call began."""
+        for index in range(max(1, round(self.fps * seconds))):
+            self.see(kelvin(index / self.fps) if callable(kelvin) else kelvin, mask)
 
     def states(self, kind=None):
         return [(alert.kind, alert.state) for alert in self.alerts if kind in (None, alert.kind)]

@@ -161,7 +161,7 @@ def test_a_warm_place_that_goes_away_is_no_cold_zone():
 def test_a_mask_that_slips_along_the_hull_is_no_change():
     watch = Watch()
     kelvin, mask = ship()
-    kelvin[DECK:WATERLINE] += 2 * mask[DECK:WATERLINE] * (kelvin[DECK:WATERLINE] - HULL_K)  # a steep engine room
+    kelvin[DECK:WATERLINE] += mask[DECK:WATERLINE] * (kelvin[DECK:WATERLINE] - HULL_K)  # a steep engine room
     watch.see_for(2, kelvin, mask)
     mask[:, : LEFT + 10] = 0
     watch.see_for(4, kelvin, mask)

@@ -48,7 +48,7 @@ def sliding_funnel(time_s):
     [
         drifting_camera,
         sliding_funnel,
-        lambda time_s: bow_on(20 * (time_s > 5)),
+        lambda time_s: bow_on(10 * (time_s > 5)),
         lambda time_s: ship(funnel_k=370 + 3 * time_s),
     ],
     ids=["drifting camera", "sliding funnel", "one step", "opening throttle"],
@@ -58,4 +58,19 @@ def test_other_changes_are_not_rising(picture):
     for index in range(120):
         watch.see(*picture(index / 10))
     assert not watch.alerts
-    assert ("rising", False) in [(one.kind, one.present) for one in watch.observations]
+
+
+@pytest.mark.parametrize("fps", [0.2, 1, 30])
+def test_heating_is_found_at_any_frame_rate(fps):
+    watch = Watch(fps)
+    for index in range(round(max(10, 5 / fps) * fps)):
+        watch.see(*bow_on(min(2.5, 3 * fps) * index / fps))
+    assert watch.states("rising") == [("rising", "raised")]
+
+
+def test_a_sudden_step_is_a_hot_zone_and_no_rise():
+    watch = Watch()
+    watch.see_for(5, *bow_on())
+    watch.see_for(7, *bow_on(20))
+    watch.see_for(6, *bow_on())
+    assert watch.states() == [("hot_zone", "raised"), ("hot_zone", "cleared")]

@@ -23,7 +23,7 @@ def test_a_freeze_and_the_step_after_it_are_not_evidence():
 
 def test_a_long_freeze_is_a_fault_until_the_picture_moves():
     frames = watched(fresh(2)[1:] * 240 + fresh(1))
-    assert [frame.frozen for frame in frames] == [False] * 80 + [True] * 160 + [False]
+    assert [frame.frozen for frame in frames] == [False] * 56 + [True] * 184 + [False]
 
 
 def test_a_9_hz_cameras_fresh_frames_count():
@@ -36,6 +36,12 @@ def test_a_pause_is_a_shutter_only_if_the_level_steps():
     assert not any(frame.ffc for frame in watched(fresh(6), times_s))
     frames = watched(fresh(3) + fresh(3, level=29100), times_s)
     assert [frame.ffc for frame in frames] == [False, False, False, True, True, False]
+
+
+def test_a_camera_that_keeps_reporting_its_shutter_is_believed_for_four_seconds():
+    watch = FfcDetector()
+    frames = [watch(Frame(counts, number / 2, ffc=True)) for number, counts in enumerate(fresh(20))]
+    assert [frame.ffc for frame in frames] == [True] * 8 + [False] * 10 + [True] * 2
 
 
 def test_calm_compressed_video_is_not_blinded_by_its_repeats():

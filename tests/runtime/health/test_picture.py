@@ -1,0 +1,48 @@
+import cv2
+import numpy as np
+import pytest
+
+from thermwatch.runtime.frame import Frame
+from thermwatch.runtime.health.picture import PictureHealth
+
+Y, X = np.mgrid[-1:1:128j, -1:1:160j]
+SEA_AND_SKY = np.where(Y < 0, 6 * Y - 2, 0)
+
+
+def faults(picture_k, fps=2, draw=lambda counts, index: None, noisy=True, **flags):
+    """Those of the last frame within 10 s."""
+    health, rng = PictureHealth(contacts_only=True), np.random.default_rng(0)
+    noise_k = rng.normal(0, 0.05, (8, *X.shape))
+    for index in range(int(10 * fps) + 1):
+        counts = (100 * (288 + picture_k + np.roll(noise_k[index % 8 * noisy], index * noisy))).astype(np.uint16)
+        draw(counts, index)
+        observations = health.observe(Frame(counts, index / fps, **flags), False, None)
+    return [one.kind for one in observations if one.present]
+
+
+@pytest.mark.parametrize("fps", [0.2, 5])
+@pytest.mark.parametrize(
+    "shading_k",
+    [0 * X, 0.05 * (X**2 + Y**2), -2 * ((X - 0.2) ** 2 + Y**2), 3 / (1 + 0.3 * (X**2 + Y**2)) ** 2 + Y / 4, X / 4],
+)
+def test_a_covered_lens_is_reported_whatever_its_shading(shading_k, fps):
+    assert faults(shading_k, fps) == ["camera_blinded"]
+
+
+@pytest.mark.parametrize("scene_k", [SEA_AND_SKY, 0.4 * (Y > 0) + 0.2 * (X**2 + Y**2), 8 * Y + X])
+def test_an_empty_sea_or_sky_is_no_fault(scene_k):
+    assert not faults(scene_k)
+
+
+@pytest.mark.parametrize("fps", [0.2, 5])
+def test_a_frozen_picture_is_reported_under_text_that_changes(fps):
+    def clock(counts, index):
+        text = cv2.putText(np.zeros(X.shape, np.uint8), f"12:00:{index:02d}", (4, 120), cv2.FONT_HERSHEY_PLAIN, 1, 255)
+        counts[text > 127] = 30000
+
+    assert faults(SEA_AND_SKY, fps, clock, noisy=False) == ["camera_frozen"]
+    assert not faults(SEA_AND_SKY, fps, clock)
+
+
+def test_a_shutter_that_never_finishes_is_reported():
+    assert faults(SEA_AND_SKY, ffc=True) == ["camera_frozen"]
