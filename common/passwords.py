@@ -3,6 +3,7 @@
 Cameras take a password before the host, in the path or in the query, so only the scheme and host are ever shown.
 """
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -86,7 +87,7 @@ def scrubbed(message: str, arguments: Iterable[str]) -> str:
 
 def holds_password(text: str) -> bool:
     """Whether it may: an address with more to it than a host."""
-    is_file = len(text) < 255 and "\0" not in text and Path(text).exists()
+    is_file = os.path.exists(text)  # noqa: PTH110 - Path.exists raises on a text too long to be a name
     return (
         not is_file and looks_like_address(text) and bool(re.search(r"@|[/?].*=|/.*[^/]/.|^\W*rtsp", text, re.DOTALL))
     )

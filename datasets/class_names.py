@@ -22,7 +22,7 @@ _OTHER_NAMES = {
     "person": ("people", "human", "swimmer"),
     "object": ("buoy", "debris", "obstacle"),
 }
-_NUMBER_FIRST = re.compile(r"(?P<value>\d{1,5})\s*[\s:,;=]\s*(?P<name>\D.*)")
+_NUMBER_FIRST = re.compile(r"(?P<value>\d{1,5})[\s:,;=.)]+(- +)?(?P<name>\D.*)")
 _NUMBER_LAST = re.compile(r"(?P<name>\D.*?)\s*[:,;=\t]\s*(?P<value>\d{1,5})")
 
 
@@ -84,11 +84,11 @@ def _numbered(path: Path, lines: list[str]) -> dict[int, str]:
 def _with_numbered_background(path: Path, names: dict[int, str], count: Callable[[], Array | None]) -> dict[int, str]:
     if BACKGROUND in names.values() or (pixels := count()) is None:
         return names
-    if not _kind_of(names.get(0, "")):
-        return {value: BACKGROUND if name in _SURROUNDINGS else name for value, name in names.items()} | {0: BACKGROUND}
-    if pixels[0] > pixels.sum() / 2:
+    if _kind_of(names.get(0, "")) and pixels[0] > pixels.sum() / 2:
         raise InputError(f"{path} calls value 0 '{names[0]}', but it covers most of the masks. Add '0 background'.")
-    return {value: BACKGROUND if name in _SURROUNDINGS else name for value, name in names.items()}
+    placed = {value: BACKGROUND if name in _SURROUNDINGS else name for value, name in names.items()}
+    # A list that starts with '1 sea' may only be counting its lines, so it must not leave 0 to be the background too.
+    return placed if _kind_of(names.get(0, "")) or BACKGROUND in placed.values() else placed | {0: BACKGROUND}
 
 
 def _place_background(path: Path, names: list[str], pixels: Array) -> list[str]:

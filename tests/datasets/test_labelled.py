@@ -186,6 +186,7 @@ def masked(folder, listed, sea, ship):
         ("background\nbuoy\nbuoy\nship", 0, 3, ("buoy", "ship")),
         ("ship\nbuoy", 0, 1, ("ship", "buoy")),
         ("raft\nship", 0, 2, ("raft", "ship")),
+        ("0. Sea\n1 - Ship", 0, 1, ("ship",)),
         ("0 meer\n1 ship", 0, 1, ("ship",)),
         ("# values\n7: ship", 0, 7, ("ship",)),
         ("ship,0\nbackground,3", 3, 0, ("ship",)),
@@ -202,6 +203,11 @@ def test_an_ambiguous_class_list_is_refused_with_advice_that_works(tmp_path, lis
     with pytest.raises(InputError, match="'0 background'"):
         open_labelled(masked(tmp_path, listed, 0, 1))
     assert labels_in(masked(tmp_path, "0 background\n1 ship", 0, 1))[0].sum() == 48
+
+
+def test_a_list_that_only_counts_its_lines_does_not_hide_the_ships(tmp_path):
+    with pytest.raises(InputError, match="value 0"):
+        labels_in(masked(tmp_path, "1. sea\n2. ship", 0, 1))
 
 
 def test_stray_json_is_passed_over_with_a_notice(tmp_path, caplog):

@@ -93,14 +93,15 @@ def _connect(name: str, url: str, advice: str) -> Connection:
 
 def _connect_srt(address: Address) -> Connection:
     """ffmpeg passes the packets on undecoded. It reads the address from a pipe, where no other user sees it."""
-    deadlines = f"option timeout {LOST_AFTER_S * 1e6:.0f}\noption listen_timeout {OPEN_TIMEOUT_S * 1e6:.0f}\n"
-    escaped = address.url.replace("'", r"'\''")
+    # The first of each option holds, so the user's own come before these.
+    deadlines = f"timeout={LOST_AFTER_S * 1e6:.0f}&listen_timeout={OPEN_TIMEOUT_S * 1e6:.0f}"
+    escaped = f"{address.url}{'&' if '?' in address.rest else '?'}{deadlines}".replace("'", r"'\''")
     command = "ffmpeg -v quiet -nostdin -f concat -safe 0 -protocol_whitelist pipe,srt -i pipe:0"
     command += " -map 0:v:0 -c copy -flush_packets 1 -f nut pipe:1"
     with subprocess.Popen(command.split(), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
         assert relay.stdin and relay.stdout
         try:
-            relay.stdin.write(f"file '{escaped}'\n{deadlines}option analyzeduration 500000\n".encode())
+            relay.stdin.write(f"file '{escaped}'\n".encode())
             relay.stdin.close()
             yield from _connect(address.shown, f"pipe:{relay.stdout.fileno()}", _ADVICE["srt"])
         finally:

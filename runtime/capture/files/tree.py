@@ -50,7 +50,16 @@ class Survey:
             "Folders of labels": self.labels,
             "Files not named like an image or a video": self.others,
         }
-        return [f"{kind} ({len(paths)}): {some_of(paths, self.folder)}." for kind, paths in kinds.items() if paths]
+        return [
+            f"{kind} ({len(paths)}): {some_of(list(dict.fromkeys(map(self._in_brief, paths))), self.folder)}."
+            for kind, paths in kinds.items()
+            if paths
+        ]
+
+    def _in_brief(self, path: Path) -> Path:
+        """A run's many pictures are named by their folder."""
+        folders = (self.folder / parent for parent in path.relative_to(self.folder).parents[:-1])
+        return next((folder for folder in folders if folder.name in ("evidence", "overlays")), path)
 
 
 def survey(folder: Path) -> Survey:
