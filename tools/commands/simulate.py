@@ -42,4 +42,4 @@ def command(out: Path, count: int, size: tuple[int, int], seed: int, video: bool
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # rendering and encoding release the GIL
         for _ in tqdm(pool.map(write, numbers), total=count, unit="scene", leave=False, disable=None):
             pass
-    click.echo(f"Wrote {count} simulated scenes to {out}.")
+    click.echo(f"Wrote {count} simulated scene{'s' * (count != 1)} to {out}.")
