@@ -83,10 +83,10 @@ class MavlinkReceiver(Receiver):
             self._apply(message, has_fix=now - self._fix_s <= _FIX_FRESH_S)
         return messages
 
-    def fault(self) -> str | None:
+    def fault(self, *, patient: bool = True) -> str | None:
         now = self._navigation.clock()
         alive = self._alive(now)
-        if self.system_id in alive or now - self._started_s < _SILENT_S:
+        if self.system_id in alive or now - self._started_s < (_SILENT_S if patient else _SETTLE_S):
             return None
         if alive:
             systems = " and ".join(map(str, alive[:3]))

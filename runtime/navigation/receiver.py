@@ -29,8 +29,8 @@ class Receiver(ABC):
         """Requests for data. Most instruments talk unasked."""
         return []
 
-    def fault(self) -> str | None:
-        """Why the far end is of no use, although the port works."""
+    def fault(self, *, patient: bool = True) -> str | None:
+        """Why the far end is of no use, although the port works. A patient caller lets it be silent for a while."""
         return None
 
     def _count(self, kind: str) -> None:

@@ -100,8 +100,8 @@ class SignalkReceiver(Receiver):
         if self._greeting:
             self._unechoed_s = min(self._unechoed_s, self._navigation.clock())
 
-    def fault(self) -> str | None:
-        if self._navigation.clock() - self._unechoed_s < _ECHO_S:
+    def fault(self, *, patient: bool = True) -> str | None:
+        if self._navigation.clock() - self._unechoed_s < (_ECHO_S if patient else 2):
             return None
         return f"Signal K on {self._port} ignores what we send, as it does with security on. Add a data connection."
 

@@ -55,6 +55,7 @@ class Navigation:
         self.traffic = Traffic(clock)
         self.system_id: int | None = None  # of the vehicle's autopilot, for links that do not pass through it
         self.wrong_date: str | None = None
+        self.needs_variation = False  # a magnetic heading comes, and cannot be made true
 
     def utc(self) -> datetime | None:
         """The time by satellite, which a board with no network and no clock battery has no other way to know."""
@@ -73,6 +74,7 @@ class Navigation:
         if not variation and (position := self.position.latest):
             variation = variation_deg(position, self.utc() or max(_EARLIEST, datetime.now(timezone.utc)))
         variation = variation or stated_deg
+        self.needs_variation = variation is None
         return None if variation is None else (magnetic_deg + variation) % 360
 
     def height(self, mounting: Mounting, age_s: float = 0.0) -> tuple[float, float] | None:

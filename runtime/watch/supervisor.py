@@ -17,6 +17,7 @@ from ..health.board import Board
 from ..links.links import Links
 from ..mode import LIVE
 from ..navigation import Navigation
+from ..navigation.needs import InputCheck
 from ..output.run_files import claim_out
 from ..output.storage import Storage
 from ..result import Result
@@ -57,6 +58,7 @@ class Watch:
             Camera(name, source, settings, self.manager, self.navigation, self.storage, self._deliver)
             for name, source in sources.items()
         ]
+        self._inputs = {name: InputCheck(self.navigation, settings.each_camera[name].mounting) for name in sources}
         self.checked_s = -inf
         self._told_ready = False
 
@@ -118,7 +120,9 @@ class Watch:
         if self.live:
             self.manager.report(observations + self.board.observe(), now)
             for camera in self.cameras:
-                self.manager.report(camera.health(now), now, camera.name)
+                horizon = camera.latest is None or camera.latest.horizon is not None
+                inputs = self._inputs[camera.name].observe(now, horizon=horizon)
+                self.manager.report(camera.health(now) + inputs, now, camera.name)
                 self.dispatcher.log(camera.moment(now))
         elif latest := self.cameras[0].latest:
             self.manager.report(observations, latest.frame.time_s)

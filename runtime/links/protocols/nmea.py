@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import cycle
+from math import inf
 
 from ...alerts.alert import Alert
 from ...alerts.table import KINDS, Priority
@@ -17,6 +18,7 @@ _FIRST_OWN_ID = 10_000  # lower alert ids belong to the standard
 _ENTRIES_PER_ALC = 3  # the most that fit when the numbers are at their longest
 _SILENCE_S = 30.0
 _ESCALATE_S = 240.0
+_COMMANDS_PER_S, _COMMAND_BURST_S = 50, 10.0  # each goes through all the alerts, so a flood of them is cut short
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Nmea(Protocol):
         self._states: dict[int, _BridgeState] = {}
         self._alf_ids, self._heartbeat_ids = cycle(range(10)), cycle(range(10))
         self._alc_ids = cycle(range(100))
+        self._busy_until_s = -inf
 
     def change(self, alert: Alert) -> Pieces:
         self._states = {key: state for key, state in self._states.items() if key in self.told.by_id}
@@ -103,6 +106,9 @@ class Nmea(Protocol):
     def receive(self, data: bytes, now: float, utc: datetime) -> Received:
         received = Received()
         for fields in self.receiver.receive(data):
+            if fields[0] not in ("ACK", "ACN") or self._busy_until_s > now:
+                continue
+            self._busy_until_s = max(self._busy_until_s, now - _COMMAND_BURST_S) + 1 / _COMMANDS_PER_S
             match fields:
                 case ["ACK", number] if number.isdigit():
                     received.acknowledged += [one.id for one in self.told.by_id.values() if one.number == int(number)]

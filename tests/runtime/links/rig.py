@@ -31,7 +31,7 @@ LAYOUTS = {
     "ALR": rf"{_TIME},\d{{3}},[AV],[AV],{_TEXT}|,,V,V,",
     "ALF": rf"[12],1,\d,{_TIME},B,([AW],[VSAUN]|C,[AN]),{_ENTRY},\d,[A-Z ]{{1,16}}|2,2,\d,,,,,{_ENTRY},\d,{_TEXT}",
     "ALC": rf"\d\d,\d\d,\d\d,(0|1,{_ENTRY}|2(,{_ENTRY}){{2}}|3(,{_ENTRY}){{3}})",
-    "ARC": rf"{_TIME},[A-Z]{{3}},\d+,\d+,[AO]",
+    "ARC": rf"{_TIME},[A-Z]{{3}},\d+,\d+,[AOS]",
     "HBT": r"\d+,[AV],\d",
     "TTM": rf"\d\d,\d+\.\d+,([12]?\d?\d|3[0-5]\d)\.\d,[TR],{_MOTION},N,[A-Z0-9 ]{{1,20}},[TL],,{_TIME},A",
     "TLL": rf"\d\d,\d\d[0-5]\d\.\d{{4}},[NS],\d{{3}}[0-5]\d\.\d{{4}},[EW],[A-Z0-9 ]{{1,20}},{_TIME},[TL],",

@@ -95,3 +95,65 @@ def test_no_text_breaks_a_message(detail):
     (message,) = dialect.MAVLink(None).parse_buffer(piece)
     assert message.text.startswith("HOT HULL T01")
     assert message.text.isascii() and message.text.isprintable()
+
+
+def fly(rig, seconds, systems=(7,), attitude_hz=1, observations=()):
+    """Gives what the autopilots hear."""
+    wire = b""
+    for tenth in range(10 * seconds):
+        for autopilot in (dialect.MAVLink(None, system, 1) for system in systems):
+            messages = [autopilot.heartbeat_encode(2, 3, 0, 0, 4)] * (tenth % 10 == 7)
+            messages += [autopilot.attitude_encode(*[0] * 7)] * (tenth % (10 // attitude_hz) == 0)
+            for message in messages:
+                rig.cable.write(message.pack(autopilot))
+        wire += rig.play(0.1, observations)
+    return dialect.MAVLink(None).parse_buffer(wire)
+
+
+def texts(messages):
+    return [(message.severity, message.text) for message in messages if message.get_type() == "STATUSTEXT"]
+
+
+def test_a_lone_autopilots_id_is_adopted_and_its_silence_is_a_fault(cable, caplog):
+    caplog.set_level("INFO")
+    rig = Rig(cable, protocol="mavlink")
+    messages = fly(rig, 12, observations=[seen("contact")])
+    assert {message.get_srcSystem() for message in messages} == {7}
+    assert (6, "CONTACT T01") in texts(messages)
+    assert "system id 7" in caplog.text and rig.link.fault is None
+    rig.play(11)
+    assert "gone silent" in rig.link.fault
+
+
+def test_an_autopilot_that_starts_late_hears_what_is_outstanding(cable):
+    rig = Rig(cable, protocol="mavlink")
+    rig.play(11, [seen("cold_zone")])
+    assert "No autopilot" in rig.link.fault
+    assert (4, "COLD HULL T01") in texts(
+        message for message in fly(rig, 2, observations=[seen("cold_zone")]) if message.get_srcSystem() == 7
+    )
+
+
+@pytest.mark.parametrize(("system_id", "systems"), [(1, (7,)), (None, (7, 8))])
+def test_no_id_is_guessed_against_the_setting_or_among_several(cable, system_id, systems):
+    rig = Rig(cable, protocol="mavlink", system_id=system_id)
+    fly(rig, 11, systems)
+    assert "Set system_id" in rig.link.fault and rig.navigation.attitude.get() is None
+
+
+@pytest.mark.parametrize(("attitude_hz", "asked"), [(1, True), (10, False)])
+def test_a_stream_is_requested_by_its_measured_rate(cable, attitude_hz, asked):
+    messages = fly(Rig(cable, protocol="mavlink"), 4, attitude_hz=attitude_hz)
+    requests = [(m.target_system, m.param1, m.param2) for m in messages if m.get_type() == "COMMAND_LONG"]
+    assert ((7, dialect.MAVLINK_MSG_ID_ATTITUDE, 100_000) in requests) == asked
+
+
+def test_the_pilot_is_told_when_the_watch_starts_fails_and_stops(cable):
+    rig = Rig(cable, protocol="mavlink")
+    wire = rig.play(3) + rig.play(40, frames=False)
+    rig.link.stop(1)
+    assert texts(dialect.MAVLink(None).parse_buffer(wire + rig.play(1, frames=False))) == [
+        (5, "THERMWATCH WATCHING"),
+        *[(3, "THERMWATCH NOT WATCHING")] * 2,
+        (2, "THERMWATCH STOPPED"),
+    ]
