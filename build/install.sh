@@ -59,7 +59,7 @@ check_jetpack() {
 }
 
 prepare_system() {
-    local packages=(python3-venv python3-dev build-essential)
+    local packages=(python3-venv python3-dev build-essential ffmpeg) # srt:// streams are read through ffmpeg
     if $gpu && ! { "$python" -c 'import cv2, tensorrt' 2>/dev/null && command -v nvcc >/dev/null; }; then
         packages+=(nvidia-jetpack)
     fi

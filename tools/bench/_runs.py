@@ -51,7 +51,7 @@ def time_command(stack: Path, model: Path | None, *options: str) -> Timed:
             with contextlib.suppress(OSError, IndexError):  # no picture yet, or the run has just ended
                 # A child's rusage starts from its parent's peak, so that figure would not do.
                 peak_kb = int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
-                for path in ("state.json", "cameras/0/snapshot.jpg") if page else ():
+                for path in ("state.json", "cameras/0/picture.json") if page else ():
                     urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{page}{path}").read()
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)

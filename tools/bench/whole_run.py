@@ -16,7 +16,7 @@ _OUTPUTS = {
     "overlay": (),
     "overlay and masks": ("--masks",),
     "raw recording": ("--no-overlay", "--record"),
-    "live view, watched": ("--no-overlay", "--web", "--web-address", "127.0.0.1:0"),
+    "live view, watched": ("--no-overlay", "--web", "--web-address", "127.0.0.1:0", "--fps=1000"),
 }
 
 
