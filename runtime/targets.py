@@ -118,3 +118,4 @@ class Observation:
     size: float = 0.0  # of the place, in a unit that its kind keeps
     at_least: bool = False  # the reading is saturated
     importance: Importance = Importance.ROUTINE
+    seen_s: float = 0.0  # for how long it was followed before it was reported, which counts towards raising it

@@ -61,9 +61,12 @@ class Tracker:
     """Matches boxes to constant-velocity predictions, after taking out the motion that all of them share."""
 
     def __init__(self, new_id: Callable[[], int] | None = None) -> None:
-        self.new_id = new_id or itertools.count(1).__next__
+        self._next_id = new_id or itertools.count(1).__next__
         self._tracks: list[_Track] = []
         self._time_s = 0.0
+
+    def new_id(self, box: Box | None = None) -> int:
+        return self._next_id()
 
     @property
     def numbers(self) -> set[int]:
