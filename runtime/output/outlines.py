@@ -8,7 +8,7 @@ from ..targets import Target
 Polygon = list[tuple[float, float]]  # in source pixels; the first pixel reaches from 0 to 1
 
 _FINE = 2  # a contour runs through pixel centres, so it is traced on a finer grid
-_LOOSEST_PX = 0.7
+_LOOSEST_PX = 1.0
 _TOLERANCE_SHARE = 0.01  # of the target's length: a small target keeps every pixel
 
 

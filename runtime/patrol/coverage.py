@@ -127,6 +127,8 @@ def _with_steps(frames: Iterable[_Frame]) -> Iterator[tuple[_Frame, float]]:
     for frame in frames:
         if before:
             step_s = max(0.0, frame.time_s - before.time_s)
+            if step_s > UNWATCHED_AFTER_S and before.utc and frame.utc:  # a replay's clock leaps at each restart
+                step_s = min(step_s, max(0.0, (frame.utc - before.utc).total_seconds()))
             yield before, step_s
         before = frame
     if before:

@@ -32,7 +32,7 @@ class FinishedRun:
         self._state = State(
             mode="review",
             status=Status("Review of a finished run", "caution", also=", ".join(counts)),
-            health=faults([story.last for story in self._stories[-_PAGE_ROWS:]])
+            health=faults(list({(one.first.kind, one.first.camera): one.last for one in self._stories}.values()))
             + [reading for summary in _summaries(folder) for reading in describe(summary)],
         )
 

@@ -5,9 +5,12 @@ import { ask } from "./server.js";
 
 // For this long after a touch no row moves or goes, so that a second tap cannot land on another alarm.
 const HOLD_MS = 3000;
+// An alarm that has just pushed into the list cannot be acknowledged yet: the finger was on its way to another.
+const UNSEEN_MS = 700;
 
 const taps = new Map(); // by alert: "sending", "done", or why it failed
 let shown = [];
+let arrivals = new Map(); // by alert: since when it has waited
 let touchedAt = -Infinity;
 
 for (const event of ["pointerdown", "keydown"]) {
@@ -32,6 +35,8 @@ export const evidenceAddress = (row) => row.evidence && `#alert=${row.key}&evide
 export function showAlerts(rows) {
   const held = performance.now() - touchedAt < HOLD_MS;
   const latest = new Map(rows.map((row) => [row.key, row]));
+  const arrivedAt = shown.length ? performance.now() : -Infinity;
+  arrivals = new Map(rows.filter((row) => row.can_acknowledge).map(({ key }) => [key, arrivals.get(key) ?? arrivedAt]));
   if (held) {
     const before = new Set(shown.map((row) => row.key));
     const kept = shown.map((row) => latest.get(row.key) ?? { ...row, can_acknowledge: false, active: false });
@@ -54,7 +59,7 @@ function draw(held) {
     const done = tap === "done" || !row.can_acknowledge;
     node.style.minHeight = heights.get(node) ?? "";
     button.hidden = !row.can_acknowledge && !tap;
-    button.disabled = done || tap === "sending";
+    button.disabled = done || tap === "sending" || performance.now() - arrivals.get(row.key) < UNSEEN_MS;
     button.onclick = () => acknowledge(row.key);
     setText(button, done ? "Acknowledged" : tap === "sending" ? "Sending…" : "Acknowledge");
     setText(node.querySelector(".failure"), button.disabled ? "" : tap ?? "");

@@ -76,9 +76,12 @@ export async function showReview() {
     node.setAttribute("aria-current", row.key === chosen?.key);
     setText(node.querySelector(".evidence"), row.evidence ? "Evidence" : "Open");
   });
+  const stepped = current().has("alert") && !current().has("page");
+  const beside = !matchMedia("(max-width: 800px)").matches; // and not below the evidence
+  if (beside && stepped) panel.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
   setLink(previous, found.previous && address({ alert: found.previous }));
   setLink(next, found.next && address({ alert: found.next }));
   if (!chosen) return hideEvidence();
   showEvidence(chosen, { pieces: found.pieces.map(([evidence, time]) => [address({ alert: chosen.key, evidence }), time]) });
-  if (current().has("evidence") && matchMedia("(max-width: 800px)").matches) scrollTo(0, 0);
+  if (!beside && stepped) scrollTo(0, 0);
 }

@@ -91,6 +91,18 @@ def test_two_taps_acknowledge_one_alarm_and_a_failure_is_told(page, tmp_path, en
         expect(page.get_by_role("button", name="Acknowledge", exact=True)).to_be_enabled()
 
 
+def test_an_alarm_that_arrives_under_the_finger_is_not_acknowledged_unseen(page, tmp_path):
+    with staged(tmp_path, result_of()) as stage:
+        stage.announce(alert_of(1, "hot_zone"))
+        page.goto(stage.url)
+        expect(page.locator("#alerts .acknowledge")).to_be_enabled()
+        page.evaluate("""new MutationObserver(() => document.querySelector("#alerts .acknowledge").click())
+            .observe(document.getElementById("alerts"), { childList: true })""")
+        stage.announce(alert_of(2, "over_temperature"))
+        expect(page.locator("#alerts li", has_text="OVER TEMPERATURE").locator(".acknowledge")).to_be_enabled()
+        assert not any(alert.acknowledged for alert in stage.watch.dispatcher.listed())
+
+
 def test_two_cameras_are_in_view_and_the_alarming_one_is_marked_and_named(page, tmp_path):
     name = "starboard-quartr"
     with staged(tmp_path, result_of(SHIPS, "bow"), result_of(SHIPS, name)) as stage:
