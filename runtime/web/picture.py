@@ -69,8 +69,9 @@ def picture_of(result: Result, alerted: Container[int | None], zones: Sequence[I
 
 
 def _outlook(result: Result) -> Outlook | None:
-    if (pose := result.view.pose) is None:
+    pose = result.view.pose
+    if pose is None or pose.mounting.yaw_deg is None:
         return None
     mounting, yaw_deg = pose.mounting, float(pose.carrier.yaw)
     heading_deg = yaw_deg if mounting.platform == "vehicle" else None
-    return Outlook(pose.heading_known, yaw_deg + mounting.yaw_deg, mounting.horizontal_fov_deg, heading_deg)
+    return Outlook(pose.heading_known, yaw_deg + pose.mounting.yaw_deg, mounting.horizontal_fov_deg, heading_deg)
