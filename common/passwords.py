@@ -15,7 +15,8 @@ from .errors import InputError
 HIDDEN = "(an address, not shown since it may hold a password)"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+-]{1,15})://")
 _HOST = re.compile(r"(?P<name>\[[0-9A-Fa-f:.]+(%\w+)?\]|[\w.-]*)(?P<port>:\d{1,5})?(?=[/?]|\Z)")
-_SURELY_A_HOST = re.compile(r"\[|localhost\b|\d+(\.\d+){3}|[\w-]+(\.[\w-]+)+[:/]")
+_IP_ADDRESS = re.compile(r"\[|localhost\b|\d+(\.\d+){3}")
+_SURELY_A_HOST = re.compile(_IP_ADDRESS.pattern + r"|[\w-]+(\.[\w-]+)+[:/]")
 _MISTYPED = re.compile(r"[@=?]|//|^\W*(?![A-Za-z]:\\)[^/]*[:：]|^\W*(rt[sm]?ps?|https?|srt)\W*/|^\W*\d+(\.\d+){3}")  # noqa: RUF001
 _NO_USER = re.compile(r"[^:@]*/|(?i:rtsps?|https?)://")  # a slash too many, or the scheme twice
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
@@ -103,7 +104,8 @@ def _host_start(body: str) -> int | None:
     rivals = [start for start in starts[:-1] if _HOST.match(body, start)]
     host = _HOST.match(body)
     if host and "=" in body[: starts[1]] and (not host["port"] or _SURELY_A_HOST.match(body)):
-        return 0  # the @ is in a value of the query
+        # The @ is in a value of the query, unless what follows it is the likelier host.
+        return None if _IP_ADDRESS.match(body, last) and not _IP_ADDRESS.match(body) else 0
     if any(_SURELY_A_HOST.match(body, start) or "=" in body[start:last] for start in rivals):
         return None
     return last if _SURELY_A_HOST.match(body, last) or not rivals else None

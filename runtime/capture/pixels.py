@@ -21,7 +21,7 @@ COLOUR_PATCHES = (
 )
 _GREY_TOLERANCE = 24  # compression tints a grey picture by a few levels
 _COLOURED_SHARE = 0.1  # a logo or a cursor does not make it a palette
-_PATCH = np.ones((2, 2), np.uint8)  # at half size; a cursor's lines are thinner
+_PATCH = np.ones((3, 3), np.uint8)  # a cursor's lines are thinner
 _LARGEST_VALUE = 1e15  # beyond this is a "no data" marker, and squares would overflow
 
 _log = logging.getLogger(__name__)
@@ -46,16 +46,20 @@ def frame_from_pixels(name: object, pixels: Array, *, bgr: bool = False, missing
     if pixels.ndim < 3 or pixels.shape[2] < 3:
         return Frame(_as_counts(name, pixels[..., 0] if pixels.ndim == 3 else pixels))
     pixels = _as_counts(name, pixels[..., :4])
-    first, green, last, *_ = cv2.split(cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST))
-    tint = cv2.add(cv2.absdiff(first, green), cv2.absdiff(last, green))
+    tint = _tint(cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST))
     if not cv2.countNonZero(tint):
         return Frame(cv2.extractChannel(pixels, 1))
-    coloured, why = (tint > _GREY_TOLERANCE).view(np.uint8), None
-    if cv2.countNonZero(coloured) > _COLOURED_SHARE * coloured.size:
+    coloured, why = np.count_nonzero(tint > _GREY_TOLERANCE), None
+    if coloured > _COLOURED_SHARE * tint.size:
         why = COLOUR_PICTURE
-    elif cv2.countNonZero(cv2.erode(coloured, _PATCH, borderValue=(0,))):
+    elif coloured and cv2.erode((_tint(pixels) > _GREY_TOLERANCE).view(np.uint8), _PATCH, borderValue=(0,)).any():
         why = COLOUR_PATCHES
     return Frame(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY if bgr else cv2.COLOR_RGB2GRAY), picture_only=why)
+
+
+def _tint(pixels: Array) -> Array:
+    first, green, last, *_ = cv2.split(pixels)
+    return cv2.add(cv2.absdiff(first, green), cv2.absdiff(last, green))
 
 
 def transparent(pixels: Array) -> Mask | None:

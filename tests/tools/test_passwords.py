@@ -44,6 +44,8 @@ MISTYPED = [
     "rtsp://admin:{}@127.0.0.1:87x1/s",
     "rtsp://admin:{}@127.0.0.1 /s",
     "rtsp://admin:{}@",
+    "rtsp://admin/x={}@127.0.0.1/s",
+    "rtsp://a.user:80/x={}@127.0.0.1/s",
     "rtsp://admin:{}@127.0.0.1/s?by=me@localhost",
     "127.0.0.1:8741/cgi?pwd={}",
     "rtsp//127.0.0.1/admin/{}/1",

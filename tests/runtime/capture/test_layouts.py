@@ -137,7 +137,7 @@ def test_a_widened_picture_is_not_taken_for_swapped(tmp_path, factor):
     assert np.array_equal(read_image(tmp_path / "a.npy").counts, counts)
 
 
-@pytest.mark.parametrize(("patch", "has_degrees"), [(np.s_[21:25, 33:37], False), (np.s_[24, :], True)])
+@pytest.mark.parametrize(("patch", "has_degrees"), [(np.s_[21:24, 33:36], False), (np.s_[24:26, :], True)])
 def test_an_isotherm_voids_a_span_and_a_cursor_does_not(tmp_path, caplog, patch, has_degrees):
     picture = np.full((48, 64, 3), 51, np.uint8)
     picture[patch] = 0, 0, 255
