@@ -12,14 +12,17 @@ from tqdm import tqdm
 
 from ..common.errors import InputError
 from ..datasets.simulator.readings import with_zone
-from ..runtime.anomaly.features import FEATURES, SECTIONS, Deviation, HullSample, describe
+from ..runtime.anomaly.features import FEATURES, SECTIONS, SUSPECT_GUARD, Deviation, HullSample, describe
 from ..runtime.anomaly.model import HullModel, HullModelInfo
-from ..runtime.anomaly.zones import CURVE_GUARD, SUSPECT_GUARD, WIDTHS, find_suspects, hide, survey
+from ..runtime.anomaly.suspects import WIDTHS, find_suspects
+from ..runtime.anomaly.zones import CURVE_GUARD, hide, survey
 from ..runtime.arrays import Array, Floats
+from .hull_classifier import gather_examples, train_classifier
 
 Vessel = Sequence[HullSample]
 MIN_VESSELS = 20
 _FOLDS = 3
+_COUNTABLE = 5  # false alarms, from which their rate is counted
 _TUNING_ROWS = 30_000
 _MIN_GAIN_SHARE = 0.005
 _PAPER = {"trees": 100, "max_depth": 6, "subsample": 0.5, "learning_rate": 0.1, "gamma": 0.1}
@@ -66,7 +69,7 @@ def fit_hull(vessels: Sequence[Vessel], false_alarm_rate: float, fitted_on: str)
     few = rows.where(rng.permutation(len(rows.fold))[:_TUNING_ROWS])
 
     with tqdm(
-        total=2 + _FOLDS * (len(_CANDIDATES) + 1), desc="Fitting", unit="model", leave=False, disable=None
+        total=2 + _FOLDS * (len(_CANDIDATES) + 2), desc="Fitting", unit="model", leave=False, disable=None
     ) as bar:
 
         def train(some: _Rows, parameters: dict[str, float], info: HullModelInfo) -> HullModel:
@@ -84,22 +87,27 @@ def fit_hull(vessels: Sequence[Vessel], false_alarm_rate: float, fitted_on: str)
             )
 
         parameters = min(_CANDIDATES, key=loss)
-        scores = [
-            found.score
-            for fold, readings in enumerate(folds)
-            for found in survey(train(rows.where(rows.fold != fold), parameters, info), readings)
-        ]
+        # Each fold is weighed by a model that has not seen it, as hulls are aboard.
+        models = [train(rows.where(rows.fold != fold), parameters, info) for fold in range(_FOLDS)]
+        examples = [gather_examples(model, readings, rng) for model, readings in zip(models, folds, strict=True)]
+        scores = []
+        for fold, (model, readings) in enumerate(zip(models, folds, strict=True)):
+            classifier = train_classifier(examples[:fold] + examples[fold + 1 :])
+            scores += [found.score for found in survey(HullModel(model.booster, info, classifier), readings)]
+            bar.update()
         info = msgspec.structs.replace(info, threshold=threshold_for(scores, false_alarm_rate))
-        model = train(rows, parameters, info)
+        model = HullModel(train(rows, parameters, info).booster, info, train_classifier(examples))
     return HullFit(model, parameters, gain_shares, _readings(trained), _readings(held_out))
 
 
 def threshold_for(scores: Sequence[float], false_alarm_rate: float) -> float:
-    """Extend the highest tenth of the normal scores as an exponential tail: few fleets are large enough to count it."""
+    """Few fleets are large enough to count the rate. For the others, the top tenth is extended as an exponential."""
     ranked = np.sort(scores)[::-1]
     tail = max(5, len(ranked) // 10)
     scale = float(np.mean(ranked[:tail] - ranked[tail]))
-    return max(1.0, float(ranked[tail]) + scale * math.log(tail / len(ranked) / false_alarm_rate))
+    extended = float(ranked[tail]) + scale * math.log(tail / len(ranked) / false_alarm_rate)
+    above = int(false_alarm_rate * len(ranked))
+    return max(0.0, float(ranked[above]) if above >= _COUNTABLE else extended)
 
 
 def _readings(vessels: Sequence[Vessel]) -> list[HullSample]:
@@ -115,23 +123,24 @@ def _rows(reading: HullSample, fold: int, rng: np.random.Generator) -> Iterator[
         zone = Deviation(start, start + int(rng.integers(3, 16)), rng.normal(0, 8))
         seen = reading
         if disturbance == "zone":
-            seen = with_zone(reading, zone.start, zone.end, zone.delta_k)
+            seen = with_zone(reading, zone.start, zone.end, zone.delta_k, rng.uniform(0.5, 3))
         elif disturbance == "gap":
             seen = hide(reading, zone)
-        for spans, guard in _spans(suspects, 14 if seen is reading else 6, rng):
-            reach = guard + SUSPECT_GUARD
-            some = spans[(spans[:, 1] + reach <= zone.start) | (spans[:, 0] - reach >= zone.end) | (seen is reading)]
-            features, baseline_k = describe(seen, some, guard)
-            means_k = (totals_k[some[:, 1]] - totals_k[some[:, 0]]) / (some[:, 1] - some[:, 0])
-            yield _Rows(features, (means_k - baseline_k).astype(np.float32), np.full(len(some), fold))
+        spans = _spans(suspects, 20 if seen is reading else 8, rng)
+        reach = spans[:, 2] + SUSPECT_GUARD
+        some = spans[(spans[:, 1] + reach <= zone.start) | (spans[:, 0] - reach >= zone.end) | (seen is reading)]
+        features, baseline_k = describe(seen, some, some[:, 2])
+        means_k = (totals_k[some[:, 1]] - totals_k[some[:, 0]]) / (some[:, 1] - some[:, 0])
+        yield _Rows(features, (means_k - baseline_k).astype(np.float32), np.full(len(some), fold))
 
 
-def _spans(suspects: Array, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, int]]:
+def _spans(suspects: Array, count: int, rng: np.random.Generator) -> Array:
     """Spans like those that the model is asked about aboard, with their guards: suspects, others, and the curve's."""
     widths, points = rng.choice(WIDTHS, count // 3), rng.integers(0, SECTIONS, count // 3)
     starts = rng.integers(0, SECTIONS + 1 - widths)
-    yield np.vstack([rng.permutation(suspects)[:count], np.c_[starts, starts + widths]]), SUSPECT_GUARD
-    yield np.c_[points, points + 1], CURVE_GUARD
+    others = np.c_[starts, starts + widths, np.full_like(starts, SUSPECT_GUARD)]
+    curve = np.c_[points, points + 1, np.full_like(points, CURVE_GUARD)]
+    return np.vstack([rng.permutation(suspects)[:count], others, curve])
 
 
 def _train(rows: _Rows, parameters: dict[str, float], info: HullModelInfo) -> HullModel:

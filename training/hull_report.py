@@ -22,7 +22,7 @@ def report(fit: HullFit) -> str:
     lines = [
         f"Features left out: {', '.join(name for name in FEATURES if name not in info.features) or 'none'}",
         f"Parameters: {', '.join(f'{name} {value:g}' for name, value in fit.parameters.items())}",
-        f"Threshold: {info.threshold:.2f} spreads, for {100 * info.false_alarm_rate:g} % false alarms per profile",
+        f"Threshold: log odds of {info.threshold:.2f}, for {100 * info.false_alarm_rate:g} % false alarms per profile",
         f"{'':24}profiles     R²  R² within  MAE K  RMSE K  false alarms  ±{ZONE_K:g} K over {ZONE_SECTIONS} % found",
     ]
     for name, model, readings in (

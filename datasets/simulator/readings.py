@@ -32,8 +32,30 @@ def simulate_reading(seed: int, heat: HeatModel = hull_profile_k) -> HullSample:
     return HullSample(profile_k, water_k - rng.uniform(0, 4), air_k - rng.uniform(0, 15))
 
 
-def with_zone(reading: HullSample, start: int, end: int, delta_k: float) -> HullSample:
-    """Add a zone whose edges fade over about three sections."""
+def weathered_profile_k(rng: np.random.Generator, water_k: float, air_k: float) -> Floats:
+    """What the bundled model is fitted on: smooth shapes, and on most hulls the marks of a working ship."""
+    profile_k = hull_profile_k(rng, water_k, air_k).astype(float)
+    along = np.arange(len(profile_k))
+    if rng.random() < 0.4:  # conduction gives the engine room long skirts
+        kernel = 1 / (1 + (np.arange(-30, 31) / rng.uniform(1, 4)) ** 2)
+        profile_k = np.convolve(np.pad(profile_k, 30, "edge"), kernel / kernel.sum(), "valid")
+    if rng.random() < 0.6:  # pictures have texture at every scale
+        spectrum = np.fft.rfft(rng.normal(size=2 * len(along))) / np.maximum(
+            np.arange(len(along) + 1), 4
+        ) ** rng.uniform(0.6, 1.4)
+        texture = np.fft.irfft(spectrum)[: len(along)]
+        profile_k += rng.uniform(0.1, 0.7) * texture / texture.std()
+    for _ in range(rng.poisson(0.7)):  # paint, rust and bulkheads
+        start = rng.integers(0, len(along))
+        profile_k[start : start + rng.integers(5, 50)] += rng.uniform(-1.3, 1.3)
+    if rng.random() < 0.25:  # fenders, scuppers or portholes in a row
+        spacing = rng.uniform(5, 20)
+        profile_k += rng.uniform(-2, 2) * ((along + rng.uniform(0, spacing)) % spacing < rng.uniform(0.8, 2))
+    return profile_k.astype(np.float32)
+
+
+def with_zone(reading: HullSample, start: int, end: int, delta_k: float, softness: float = 1) -> HullSample:
+    """Add a zone whose edges fade over about three times `softness` sections."""
     centres = np.arange(SECTIONS) + 0.5
-    share = (np.tanh(centres - start) - np.tanh(centres - end)) / 2
+    share = (np.tanh((centres - start) / softness) - np.tanh((centres - end) / softness)) / 2
     return replace(reading, profile_k=(reading.profile_k + delta_k * share).astype(np.float32))

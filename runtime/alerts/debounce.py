@@ -28,7 +28,7 @@ class Debouncer:
         self._cadence = cadence
         self._found: Sequence[Observation] = (latest,)
         self._announced = Announced(kind)
-        self._evidence_s = self._normal_s = 0.0
+        self._evidence_s, self._normal_s = min(latest.seen_s, kind.confirm_s), 0.0
         self._ended_s = -inf
         self._relapsed = False
 

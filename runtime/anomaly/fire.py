@@ -27,7 +27,7 @@ from .subject import Subject, within
 class FireDetector:
     """A place over the limit alarms, unless it is shown to be a glint, the sun or a funnel."""
 
-    def __init__(self, settings: AnomalySettings, new_id: Callable[[], int], scale: Scale, cadence: Cadence) -> None:
+    def __init__(self, settings: AnomalySettings, new_id: Callable[[Box], int], scale: Scale, cadence: Cadence) -> None:
         self._flame_k = settings.flame_c + ZERO_CELSIUS_K
         self._new_id, self._scale, self._cadence = new_id, scale, cadence
         self._finder, self._tracker, self._keys = SpotFinder(), Tracker(), itertools.count()
@@ -106,7 +106,8 @@ class FireDetector:
             return "funnel"
         if place.funnel_k and (host is None or host.target.crossing):  # the network has missed its vessel this time
             return "funnel"
-        if fits_sun(frame, radiometry, place.box, horizon):
+        on_something = host and host.target.box.length > limits.SUN_MAX_TARGET_TIMES * place.box.length
+        if not on_something and fits_sun(frame, radiometry, place.box, horizon):
             return "sun"
         if host is None and loose_px <= limits.EXHAUSTS_PX:
             body = body_around(frame, radiometry, place.box, limits.BODY_K)
@@ -148,12 +149,12 @@ class FireDetector:
         reach = round(limits.FIRE_NEIGHBOUR_SHARE * frame.counts.shape[1])
         near = place.box.grown(reach, reach)
         neighbours = (one.number for one in self._places.entries.values() if not one.host and near.overlap(one.box))
-        place.number = host.target.track if host else next(filter(None, neighbours), None) or self._new_id()
+        place.number = host.target.track if host else next(filter(None, neighbours), None) or self._new_id(place.box)
         return place.number
 
     def _sign(self, frame: Frame, place: Place, area: int, peak_k: float) -> Sign:
         at_least = self._scale.saturated(frame, place.box)
-        detail = f"{'at least ' * at_least}{peak_k - ZERO_CELSIUS_K:.0f}C"
+        detail = f"{peak_k - ZERO_CELSIUS_K:.0f}C{'+' * at_least}"
         size, excess_k = max(area, limits.FIRE_MIN_SIZE_PX), peak_k - self._scale.limit_k
         return Sign(
             "over_temperature",

@@ -9,7 +9,6 @@ from ..jit import jit
 from . import limits
 from .features import SECTIONS, Deviation, HullSample
 from .strong import stretch_around
-from .zones import MIN_PROMINENCE
 
 
 class History:
@@ -65,9 +64,16 @@ def _changed_stretch(now_k: Floats, then_k: Floats) -> Deviation | None:
         return None
     around = slice(max(0, start - limits.PAST_EDGE), end + limits.PAST_EDGE)
     delta_k, rest_k = float(np.median(change_k[start:end])), np.abs(np.delete(change_k, around))
-    # A zone brings edges. A change that takes them away is a tug or a plume that has left.
-    bends_now, bends_then = (np.abs(np.diff(k[around], 2)).sum() for k in (now_k, now_k - change_k))
-    if bends_now < 1.5 * bends_then or abs(delta_k) < max(MIN_PROMINENCE * rest_k.mean(), 2 * rest_k.max()):
+    # A change that levels a place with its flanks, or takes its edges away, is a tug or a plume that has left.
+    fitted_k = now_k - change_k
+    flanks_k = [
+        fitted_k[section] for section in (start - limits.PAST_EDGE, end + limits.PAST_EDGE) if 0 <= section < SECTIONS
+    ]
+    stood_out_k = np.median(fitted_k[start:end]) - np.mean(flanks_k)
+    bends_now, bends_then = (np.abs(np.diff(k[around], 2)).sum() for k in (now_k, fitted_k))
+    if stood_out_k / delta_k < -0.6 or bends_now < 0.85 * bends_then:
+        return None
+    if abs(delta_k) < max(limits.PAST_PROMINENCE * rest_k.mean(), 2 * rest_k.max()):
         return None
     return Deviation(start, end, delta_k)
 

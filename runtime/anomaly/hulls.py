@@ -8,13 +8,13 @@ import numpy as np
 
 from ..targets import HullProfile
 from . import limits
-from .features import SECTIONS, Deviation, HullSample
+from .features import SECTIONS, SUSPECT_GUARD, Deviation, HullSample
 from .findings import Reading, Sign
 from .history import History, change_k
 from .profile import Strip, measure_hull
 from .strong import strong_zones
 from .subject import Subject
-from .zones import SUSPECT_GUARD, Verdict
+from .zones import Verdict
 
 
 class HullCheck:

@@ -56,7 +56,7 @@ class _Watched:
 class TemperatureJudge:
     """Takes one camera's frames in order. `new_id` numbers a hot place that belongs to no target."""
 
-    def __init__(self, settings: AnomalySettings, new_id: Callable[[], int]) -> None:
+    def __init__(self, settings: AnomalySettings, new_id: Callable[[Box], int]) -> None:
         self.health: list[Observation] = []  # whether the checks could work on the latest frame
         self._settings, self._cadence, self._count = settings, Cadence(), 0
         self._scale = Scale(settings.over_temperature_c + ZERO_CELSIUS_K)
@@ -115,7 +115,7 @@ class TemperatureJudge:
         for one in due:
             target = one.subject.target
             large = target.box.length >= limits.STRIP_MIN_LENGTH_PX
-            if target.has_hull and (reading := one.hull.measure(large and _may_mirror(target.box, targets))):
+            if one.subject.has_hull and (reading := one.hull.measure(large and _may_mirror(target.box, targets))):
                 readings[one] = reading
         verdicts = judge_profiles(self._model, list(readings.values()), self._settings.min_zone_k) if readings else []
         by_subject = dict(zip(readings, verdicts, strict=True))
@@ -139,7 +139,8 @@ class TemperatureJudge:
         if signs or target.track in self._burning:
             zones = tuple(Zone(sign.box, sign.delta_k, sign.extent) for sign in signs if sign.kind != "rising")
             return replace(target, max_c=max_c, hull="anomalous", zones=zones, profile=profile)
-        reason = watched.hull.reason or ("an earlier zone cannot be measured" if watched.findings.unsettled else None)
+        reason = target.hull_reason or watched.hull.reason
+        reason = reason or ("an earlier zone cannot be measured" if watched.findings.unsettled else None)
         if reason or not profile:
             return replace(target, max_c=max_c, hull_reason=reason or "not measured yet")
         return replace(target, max_c=max_c, hull="normal", profile=profile)

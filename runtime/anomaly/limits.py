@@ -61,7 +61,8 @@ EXHAUST_PX = 100  # of an aircraft
 EXHAUSTS_PX = 200  # of all the vessels in a frame that the network has missed
 BODY_K = 2.0  # by which such a vessel stands out
 SUN_MAX_WIDTH = 0.15  # of the frame: a 3.5° lens
-SUN_SKY_K = 1.0  # with no horizon, sky is what is this much colder than the bottom of the frame
+SUN_MAX_TARGET_TIMES = 3.0  # a target this much longer is not the sun itself, outlined by the network
+SUN_SKY_K = 3.0  # with no horizon, sky is what is this much colder than the bottom of the frame
 SUN_UNEVEN_SHARE = 0.015
 SUN_FLICKER_SHARE = 0.06
 SUN_BODY_K = 20.0
@@ -81,7 +82,7 @@ HOT_USUAL_K, HOT_SLACK_K = 12.0, 6.0
 
 # The strip of hull that is measured.
 STRIP_MIN_LENGTH_PX = 50
-STRIP_MIN_DEPTH_PX = 4
+STRIP_MIN_DEPTH_PX = 3
 STRIP_MAX_HEEL_DEG = 30  # a steeper ship is seen from above, or is a mast
 STRIP_MIN_HULL_CONTRAST_K = 2.0
 STRIP_MAX_WAKE_K = 3.0  # what differs more from the surroundings is plating
@@ -103,10 +104,12 @@ STRONG_CROSSING_TIMES = 2.0  # the other target may be what is warm
 
 # Zones against the hull model.
 ZONE_SHADOW_SECTIONS = 8
-ZONE_SKIRT_K = 1.0
-ZONE_MAX_ZONES = 3
+ZONE_SKIRT_K_PER_SECTION, ZONE_MAX_SKIRT = 0.2, 12
+ZONE_MAX_ZONES = 5
+ZONE_PROMINENCE = 4  # a zone's size over the model's mean error on the rest of the hull
+ZONE_MIN_DELTA_K = 1.8
 ZONE_MIN_CONTRAST_K = 2.0
-# Added to a span's spread, for what it may hide entirely, leaving no trace in its context:
+# A model with no classifier adds to a span's spread for what it may hide:
 ZONE_ENGINE_DOUBT_K = 1.7  # the engine room, if it is long and warm
 ZONE_TANK_DOUBT_K = 0.5  # a ballast tank, if it is long and cool
 ZONE_TRANSOM_DOUBT_K = 1.5  # the transom, in sun or shade, if it lies within the last few sections
@@ -118,6 +121,7 @@ PAST_STEADY_K = 1.0
 PAST_MIN_CHANGE_K = 3.0
 PAST_MIN_SECTIONS, PAST_MAX_SECTIONS = 3, 40
 PAST_MAX_SLIP = 5  # sections by which either end of the mask may have moved
+PAST_PROMINENCE = 8  # a change over the mean change of the rest
 PAST_EDGE = 3  # sections
 
 # Following a hull and its zones.

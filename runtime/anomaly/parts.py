@@ -46,7 +46,7 @@ class PartsCheck:
             return []
         self._subject.note_level(middle_value(now.cells_k[known], 0.3) - now.around_k)
         signs = list(self._rises())
-        if self._subject.target.has_hull:
+        if self._subject.has_hull:
             # The fire check answers for what is over the limit, which may be a funnel or the sun.
             free = known & (_warmest_nearby(now.peaks_k) < scale.limit_k)
             steps = list(self._steps(free))

@@ -111,7 +111,7 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
     bottom = int(lower_edges.argmax()) + 1
     filled = inside[max(0, bottom - round(limits.STRIP_MAX_FREEBOARD * length)) : bottom].any(axis=0)  # without a plume
     thickness, length = inside[:bottom, filled].sum(axis=0), int(np.count_nonzero(filled))
-    if outline.tilt_deg > limits.STRIP_MAX_HEEL_DEG or middle_value(thickness) > limits.STRIP_MAX_HEIGHT * length:
+    if outline.tilt_deg > limits.STRIP_MAX_HEEL_DEG or middle_value(thickness, 0.25) > limits.STRIP_MAX_HEIGHT * length:
         return "end-on"
     if length * outline.pixels_per_sample < limits.STRIP_MIN_LENGTH_PX:
         return "too small"

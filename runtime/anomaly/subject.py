@@ -30,6 +30,11 @@ class Subject:
         self._first, self._first_window = target, target.box
         self._first_k: Array = np.empty((0, 0))
 
+    @property
+    def has_hull(self) -> bool:
+        """One that can be judged: a detector that gives only a box says so in `hull_reason`."""
+        return self.target.has_hull and not self.target.hull_reason
+
     def see(self, frame: Frame, radiometry: Radiometry, target: Target, count: int) -> bool:
         """`count` numbers the judged frames. False if it has turned up so far off that its past may be another's."""
         before, area = self.target, int(np.count_nonzero(target.mask))

@@ -12,6 +12,7 @@ from ..targets import Box
 
 _MAX_COLUMNS = 200  # a longer ship is sampled more sparsely, so that every ship costs the same
 _MAX_SKEW = 0.3  # the slope of the waterline against the long axis
+_MAX_ROUGH_ANGLE = math.radians(35)
 _MARGIN = 10  # samples of the surroundings on each side
 
 
@@ -50,7 +51,11 @@ def level(box: Box, mask: Mask) -> Outline:
     moments = cv2.moments(pixels, binaryImage=True)
     angle = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
     rough = _turn(box, pixels, angle)
-    return rough if rough.symmetric else _turn(box, pixels, angle + math.atan(_lower_edge_slope(rough.inside)))
+    if rough.symmetric:
+        return rough
+    if abs(angle) > _MAX_ROUGH_ANGLE:  # masts, sails or a crane are its long axis
+        angle, rough = 0.0, _turn(box, pixels, 0.0)
+    return _turn(box, pixels, angle + math.atan(_lower_edge_slope(rough.inside)))
 
 
 @jit

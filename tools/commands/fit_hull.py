@@ -35,7 +35,7 @@ def command(
 
     `demo` alone stands for the simulated hulls of the bundled model. Plots go beside the model, as a PNG.
     """
-    from ...common.files import write_atomically
+    from ...common.ownership import OwnFiles
     from ...training.hull_fit import fit_hull
     from ...training.hull_report import plot, report
 
@@ -44,20 +44,24 @@ def command(
     if math.isnan(false_alarm_rate):
         raise InputError("--false-alarm-rate must be a number, such as 0.001.")
     out.parent.mkdir(parents=True, exist_ok=True)  # fail now, not after the fit
+    own, plots = OwnFiles("fit-hull", out.parent), out.with_name(f"{out.name}.png")
+    own.claim(out, plots)
     if recordings == ("demo",):
         from ...datasets.simulator import FIRST_TRAINING_SEED
-        from ...datasets.simulator.readings import simulate_reading
+        from ...datasets.simulator.readings import simulate_reading, weathered_profile_k
 
-        vessels = [[simulate_reading(FIRST_TRAINING_SEED + seed)] for seed in range(_SIMULATED_VESSELS)]
+        seeds = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + _SIMULATED_VESSELS)
+        vessels = [[simulate_reading(seed, weathered_profile_k)] for seed in seeds]
     else:
         vessels = _read(recordings, config, {key: value for key, value in options.items() if value is not None})
     origin = f"{len(vessels)} {'simulated' if recordings == ('demo',) else 'recorded'} vessels"
     fit = fit_hull(vessels, false_alarm_rate, origin)
     click.echo(f"From {origin}, a fifth of them held out.\n{report(fit)}")
-    fit.model.save(out)
+    with own.writing(out):
+        fit.model.save(out)
     click.echo(f"Wrote {out}. To use it, set hull_model to it under [anomaly] in the configuration.")
     if find_spec("matplotlib"):
-        write_atomically(plots := out.with_name(f"{out.name}.png"), plot(fit))
+        own.write(plots, plot(fit))
         click.echo(f"Wrote {plots}.")
     else:
         click.echo("For plots as well, install matplotlib.")

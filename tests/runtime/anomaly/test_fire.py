@@ -241,6 +241,14 @@ def test_what_is_new_or_out_of_place_is_no_funnel(at, side, after_s):
     assert watch.targets[0].hull == "anomalous"
 
 
+@pytest.mark.parametrize("found", [True, False])
+def test_a_round_patch_on_a_ship_against_the_sky_is_not_the_sun(found):
+    watch, (kelvin, mask) = Watch(), ship()
+    watch.horizon = Horizon(150, 150, 320) if found else None
+    watch.see_for(1.5, cv2.circle(kelvin, (170, 145), 3, 650, -1), mask if found else None)
+    assert watch.states("over_temperature") == RAISED
+
+
 def test_a_funnel_fire_clears_when_the_funnel_is_as_it_was():
     watch = Watch(5)
     for seconds, celsius in ((2, 180), (3, 500), (7, 180)):
@@ -264,5 +272,6 @@ def test_a_saturated_reading_says_at_least(ceiling_c, health):
         watch.take(watch.frame(np.minimum(counts, 27335 + 100 * ceiling_c)), mask)
     texts = {alert.kind: alert.text for alert in watch.alerts}
     assert texts.keys() == {"over_temperature", "hot_zone", *health}
-    assert texts["over_temperature"].endswith(f"at least {ceiling_c}C")
+    assert texts["over_temperature"].startswith("OVER TEMPERATURE T01 at least +")
+    assert texts["over_temperature"].endswith(f" {ceiling_c}C+")
     assert "at least +" in texts["hot_zone"]

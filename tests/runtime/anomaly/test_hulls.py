@@ -45,11 +45,12 @@ def test_a_buoy_in_front_of_the_hull_is_no_zone():
     assert still(kelvin, mask).hull == "not_judged"
 
 
-@pytest.mark.parametrize(("fire_k", "hull"), [(7, "not_judged"), (60, "anomalous")])
-def test_on_a_patchwork_only_what_stands_far_out_is_a_zone(fire_k, hull):
+@pytest.mark.parametrize("fire_k", [0, 15, 60])
+def test_on_a_patchwork_only_what_stands_far_out_is_a_zone(fire_k):
     kelvin, mask = ship(fire_k)
     kelvin += mask * np.repeat(np.random.default_rng(1).normal(0, 2.5, 32), 10).astype(np.float32)
-    assert still(kelvin, mask).hull == hull
+    spans = [(zone.box.x, zone.box.w) for zone in still(kelvin, mask).zones]
+    assert spans == [pytest.approx((180, 16), abs=4)] * bool(fire_k)
 
 
 def test_a_hot_and_a_cold_zone_are_both_found():
