@@ -33,12 +33,6 @@ jetson-check: .build/jetson/.ready
 bench: $(BENCH_ENV)/.ready
 	$(BENCH_ENV)/bin/thermwatch bench $(BENCH) $(if $(DATA),--data "$(DATA)")
 
-model: $(DEV_ENV)/.ready
-	$(DEV_ENV)/bin/python -m thermwatch.datasets.public_sets "$(or $(DATA),$(error Give DATA=FOLDER))" out/model/frames
-	$(DEV_ENV)/bin/torchrun --standalone --local-addr 127.0.0.1 --nproc-per-node 2 -m thermwatch.tools \
-		train out/model/frames --weights imagenet --simulated 0.55 --hold-out check --steps 24000 --out out/model
-	cp out/model/model.onnx out/model/model.safetensors engines/bundled/
-
 $(RUN_ENV)/.ready: setup.cfg
 	$(PYTHON) -m venv $(RUN_ENV)
 	$(RUN_ENV)/bin/pip install -q -e .
@@ -63,3 +57,4 @@ $(BENCH_ENV)/.ready: setup.cfg
 	touch $@
 
 include tools/gpu.mk
+include tools/model.mk

@@ -159,7 +159,7 @@ class _Conversion:
         if pictures is not None and not chosen:
             raise InputError("The calibration source gave no usable frame. Give another.")
         if self._labelled:
-            held_out = choose(self._store((entry.load() for entry in self._labelled), "validation"), MAX_FRAMES)
+            held_out = choose(self._store((entry.load()[:2] for entry in self._labelled), "validation"), MAX_FRAMES)
             digests = {frame.digest for frame in held_out}
             others = [frame for frame in chosen if frame.digest not in digests]
             if others or not chosen:

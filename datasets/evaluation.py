@@ -24,7 +24,7 @@ class Evaluation:
         info = segmenter.info
         self.scores, self.unrefined = Scores(info), Scores(info)
         self._worst: list[tuple[int, str, Array]] = []
-        for name, (counts, truth) in samples:
+        for name, (counts, truth, _) in samples:
             image = prepare(counts)
             found = segmenter.segment(image)
             output = segmenter.latest_scores()[:, : truth.shape[0], : truth.shape[1]]

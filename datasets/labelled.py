@@ -21,10 +21,11 @@ from ..runtime.output.masks import encode_mask
 from .class_names import CLASS_LIST, IGNORED, plain, read_class_list, with_background
 from .coco import is_coco, read_coco
 from .labelme import Annotated, Drawing, is_drawing, paint_drawing, read_drawing
-from .sample import IGNORE, Sample
+from .sample import ANY_SURFACE, IGNORE, Sample
 from .yolo import YAML_SUFFIXES, read_yolo, root_of
 
 log = logging.getLogger(__name__)
+_SCENES = "scenes"  # beside images/, for scene maps
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,11 @@ class Entry:
     label_file: Path
     drawing: Drawing | None
     numbers: dict[str, int]  # the class of each label, or of each mask value
+    scene_file: Path | None = None
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return self.image, self.label_file
+        return self.image, self.label_file, *filter(None, [self.scene_file])
 
     def load(self) -> Sample:
         counts = read_image(self.image).counts
@@ -47,7 +49,12 @@ class Entry:
             )
         except (ValueError, OSError, Image.DecompressionBombError) as error:
             raise InputError(f"{self.label_file} does not label {self.image.name}: {error}.") from error
-        return Sample(counts, labels)
+        if self.scene_file is None:
+            return Sample(counts, labels)
+        scene_map = read_image(self.scene_file).counts
+        if scene_map.shape != counts.shape or scene_map.max() > ANY_SURFACE:
+            raise InputError(f"{self.scene_file} must be a grey PNG of its image's size, with values up to 7.")
+        return Sample(counts, labels, np.where(scene_map, scene_map, ANY_SURFACE).astype(np.uint8))
 
     def _read_mask(self, shape: tuple[int, ...]) -> Labels:
         with Image.open(self.label_file) as picture:
@@ -108,7 +115,9 @@ def open_labelled(folder: Path, classes: Sequence[str] | None = None) -> Labelle
         if unknown := [name for name in named[image].values() if plain(name) not in known]:
             raise InputError(f"{file} uses the label '{unknown[0]}', but the classes are: {', '.join(classes)}.")
         numbers = {spelling: known[plain(name)] for spelling, name in named[image].items()}
-        entries.append(Entry(image.relative_to(folder).as_posix(), image, file, drawings.get(image), numbers))
+        name, scene = image.relative_to(folder).as_posix(), image.parent.parent / _SCENES / f"{image.stem}.png"
+        scene_file = scene if image.parent.name == "images" and scene.is_file() else None
+        entries.append(Entry(name, image, file, drawings.get(image), numbers, scene_file))
     return LabelledSet(tuple(classes), tuple(entries))
 
 
@@ -117,6 +126,9 @@ def write_sample(folder: Path, name: str, sample: Sample, classes: Sequence[str]
     for path, png in zip(sample_paths(folder, name), encode_sample(sample), strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(png)
+    if sample.scene_map is not None:
+        (folder / _SCENES).mkdir(exist_ok=True)
+        cv2.imwrite(str(folder / _SCENES / f"{name}.png"), sample.scene_map)
     (folder / CLASS_LIST).write_bytes(class_list_text(classes))
 
 
@@ -150,7 +162,7 @@ def _pair(folder: Path, chosen: Path | None) -> tuple[dict[Path, Path], dict[Pat
         for path in sorted(folder.rglob("*"))
         if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
     ]
-    folders = [path for path in visible if path.is_dir() and "masks" not in path.relative_to(folder).parts]
+    folders = [path for path in visible if path.is_dir() and not _holds_labels(path.relative_to(folder), folder)]
     images = [image for below in (folder, *folders) for image in list_images(below)]
     by_stem = {_stem(image): image for image in images}
     pairs: dict[Path, Path] = {}
@@ -203,6 +215,10 @@ def _converted(
         taken = {*done, *found}
         found |= {labels.image: labels for labels in read_yolo(images, taken, files, description)}
     return found
+
+
+def _holds_labels(path: Path, folder: Path) -> bool:
+    return "masks" in path.parts or (path.name == _SCENES and (folder / path.with_name("images")).is_dir())
 
 
 def _class_lists(folder: Path, files: list[Path]) -> dict[Path, dict[int, str]]:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from ..common.errors import InputError
-from .classes import VESSEL, ClassSettings, TargetClass
+from .classes import BY_NAME, OBJECT, VESSEL, ClassSettings, TargetClass
 
 BUNDLED_MODEL = Path(__file__).parent / "bundled" / "model.onnx"
 METADATA_KEY = "thermwatch"
@@ -59,7 +59,8 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
 
     def class_table(self, overrides: Mapping[str, ClassSettings] = {}) -> dict[str, TargetClass]:
         """A row for each target class: the model's own, with the configuration's laid over it."""
-        table = {name: VESSEL if name in self.hull_classes else TargetClass() for name in self.classes[1:]}
+        names = (*self.classes[1:], OBJECT)
+        table = {name: VESSEL if name in self.hull_classes else BY_NAME.get(name, TargetClass()) for name in names}
         for name, settings in (*(self.class_settings or {}).items(), *overrides.items()):
             if name not in table:
                 raise InputError(f"[classes.{name}] names no class of the model, which has {', '.join(table)}.")

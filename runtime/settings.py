@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field, structs
 
-from ..engines.classes import ClassSettings
+from ..engines.classes import NO_ALERT, ClassSettings
 from .alerts.settings import AlertSettings
 from .alerts.table import KINDS
 from .anomaly.settings import AnomalySettings
@@ -93,8 +93,9 @@ class Settings(CameraSettings, frozen=True, kw_only=True, forbid_unknown_fields=
                 raise ValueError(f"[cameras.{name}] needs a source")
         for name, row in self.classes.items():
             kinds = [key for key, kind in KINDS.items() if kind.subject == "target"]
-            if row.alert not in (None, *kinds):
-                raise ValueError(f"classes.{name}.alert must be one of {', '.join(kinds)}")
+            for key in ("alert", "alert_in_water", "alert_on_land"):
+                if getattr(row, key) not in (None, NO_ALERT, *kinds):
+                    raise ValueError(f"classes.{name}.{key} must be one of {', '.join(kinds)}, {NO_ALERT}")
         for zone in self.alerts.ignore:
             if zone.camera is not None and zone.camera not in self.cameras:
                 raise ValueError(f"alerts.ignore names the camera {zone.camera!r}, which has no [cameras.NAME] table")

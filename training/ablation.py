@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ..datasets.augmentation import augment
 from ..datasets.sample import Sample
 from ..datasets.scoring import Confusion, mean
-from ..datasets.simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
+from ..datasets.simulator import CRAFT_CLASSES, FIRST_TRAINING_SEED, simulate_scene
 from ..datasets.simulator.chance import Chance
 from ..engines.cpu import CpuNetwork
 from ..runtime.preparation import prepare
@@ -73,18 +73,19 @@ def ablate(steps: int, seeds: int, scenes: int) -> dict[str, list[Trained]]:
 def _samples(first_seed: int, count: int, video: bool = False) -> list[Sample]:
     """With `video`, every second scene is 8-bit."""
     scenes = (simulate_scene(first_seed + n, _SCENE_WH, video=video and n % 2 == 1) for n in range(count))
-    return [Sample(scene.frame.counts, scene.labels) for scene in scenes]
+    return [Sample(scene.frame.counts, scene.craft_labels) for scene in scenes]
 
 
 def _learner(settings: TrainingSettings) -> Learner:
-    learner = Learner(Design.of(settings, CLASSES), settings, torch.device("cpu"))
+    design = replace(Design.of(settings, CRAFT_CLASSES), compact=False)  # every part where its paper has it
+    learner = Learner(design, settings, torch.device("cpu"))
     set_start(learner.network, learner.design, learner.start)
     return learner
 
 
 def _score(network: CpuNetwork, samples: list[Sample]) -> list[float]:
-    plain, refined = Confusion(CLASSES), Confusion(CLASSES)
-    for counts, truth in samples:
+    plain, refined = Confusion(CRAFT_CLASSES), Confusion(CRAFT_CLASSES)
+    for counts, truth, _ in samples:
         image = prepare(counts)
         logits = network(image)
         plain.add(truth, unrefined(logits, logits=True)[0])

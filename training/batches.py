@@ -3,49 +3,63 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from ..common.errors import InputError
 from ..datasets.augmentation import augment
+from ..datasets.class_names import simulated_numbers
 from ..datasets.labelled import Entry
 from ..datasets.sample import IGNORE, Sample
 from ..datasets.simulator import CLASSES, FIRST_TRAINING_SEED, simulate_scene
+from ..datasets.simulator.backdrops import Backdrops
 from ..datasets.simulator.chance import Chance
-from ..datasets.simulator.passage import HullZone, Passage
+from ..datasets.simulator.composites import composite
+from ..datasets.simulator.passage import harsh_moment
 from ..datasets.splits import source_of
-from ..runtime.arrays import Floats, Labels
+from ..runtime.arrays import Array
+from .networks import Design
+from .settings import TrainingSettings
 
 # Mostly small crops, which teach fastest; the large ones show ships that fill a frame.
 _SHAPES = [((256, 192), 8), ((384, 288), 4)] * 2 + [((256, 192), 8)] * 2 + [((640, 512), 2)]
-_PASSAGE_SHARE = 0.08  # side-on ships with plumes and glints, which the hull check depends on
-_FRAMES_KEPT = 300  # decoded: a small set whole, at about 1 MB a frame
+_COMPOSITE_SHARE = 0.68  # of simulated scenes, when there are backdrops
+_PASSAGE_SHARE = 0.13  # of the rest
+_FRAMES_KEPT = 1500  # decoded: a small set whole, at about 1 MB a frame
 _SCENES_IN_USE, _SHOWINGS = 120, 3  # per shape; each is shown again, varied anew, since simulating is costly
+Batch = tuple[Tensor, Tensor, Tensor]  # images, labels, scene maps
 
 
-def as_batch(pairs: Iterable[tuple[Floats, Labels]]) -> tuple[Tensor, Tensor]:
-    images, labels = zip(*pairs, strict=True)
-    return torch.from_numpy(np.stack(images))[:, None], torch.from_numpy(np.stack(labels))
+def as_batch(augmented: Iterable[tuple[Array, ...]]) -> Batch:
+    images, labels, scene_maps = (torch.from_numpy(np.stack(part)) for part in zip(*augmented, strict=True))
+    return images[:, None], labels, scene_maps
 
 
-class Batches(Dataset[tuple[Tensor, Tensor]]):
-    def __init__(self, entries: Sequence[Entry], classes: Sequence[str], simulated: float, seed: int) -> None:
+class Batches(Dataset[Batch]):
+    def __init__(self, entries: Sequence[Entry], design: Design, settings: TrainingSettings, seed: int) -> None:
         sources = defaultdict(list)
         for number, entry in enumerate(entries):
             sources[source_of(entry)].append(number)
         self._load = lru_cache(_FRAMES_KEPT)(lambda number: entries[number].load())
         self.sources = list(sources.values())
         # Between equal shares per frame and per source, so that one long clip does not drown the rest.
-        weights = np.sqrt([len(source) for source in self.sources])
+        given = dict(settings.shares)
+        if missing := set(given) - set(sources):
+            raise InputError(f"--share names '{missing.pop()}', but the folders to train on are: {', '.join(sources)}.")
+        free = np.sqrt([len(source) * (name not in given) for name, source in sources.items()])
+        weights = free / max(free.sum(), 1) * max(1 - sum(given.values()), 0) + [given.get(name, 0) for name in sources]
         self.shares = weights / weights.sum()
-        self.simulated, self.seed = simulated, seed
+        self.simulated, self.seed = settings.simulated, seed
+        self.backdrops = Backdrops.read(Path(settings.backdrops)) if settings.backdrops else None
         self.renumber = np.full(256, IGNORE, np.uint8)
-        self.renumber[: len(CLASSES)] = [classes.index(name) if name in classes else 0 for name in CLASSES]
+        self.renumber[: len(CLASSES)] = simulated_numbers(CLASSES, design.classes, design.hull_classes)
         self._scene = lru_cache(2 * _SCENES_IN_USE * len(_SHAPES))(self._simulate)
 
-    def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
+    def __getitem__(self, number: int) -> Batch:
         chance = Chance(self.seed, number)
         size_wh, count = _SHAPES[number % len(_SHAPES)]
         return as_batch(augment(self._draw(chance, number), size_wh, chance) for _ in range(count))
@@ -63,9 +77,12 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
     def _simulate(self, seed: int, size_wh: tuple[int, int]) -> Sample:
         chance = Chance(seed, 4)
+        if self.backdrops and chance(_COMPOSITE_SHARE):
+            counts, labels, scene_map = composite(seed, size_wh, self.backdrops)
+            return Sample(counts, self.renumber[labels], scene_map)
         if chance(_PASSAGE_SHARE):
-            zone = HullZone(chance.around(15), chance.between(0, 1)) if chance(0.6) else None
-            scene = Passage(seed, size_wh, zone=zone, harsh=True).scene(chance.between(0, 10))
+            scene = harsh_moment(seed, size_wh, chance)
         else:
-            scene = simulate_scene(seed, size_wh, texture=self._real(chance).counts if chance(0.7) else None)
-        return Sample(scene.frame.counts, self.renumber[scene.labels])
+            texture = self._real(chance).counts if chance(0.7) else None
+            scene = simulate_scene(seed, size_wh, texture=texture, afloat=chance(0.4))
+        return Sample(scene.frame.counts, self.renumber[scene.labels], scene.scene_map)

@@ -6,12 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..datasets.sample import IGNORE
+from ..datasets.sample import IGNORE, LAND, SKY, WATER
 from ..runtime.refinement import refine
 from .settings import LossName
 
 _HARD_SHARE = 0.02
 _SMALL_TARGET_PX = 1000
+_SCENE_STRIDE = 8
 
 
 def segmentation_loss(name: LossName, logits: Tensor, labels: Tensor, image: Tensor, feedback: float) -> Tensor:
@@ -34,6 +35,13 @@ def segmentation_loss(name: LossName, logits: Tensor, labels: Tensor, image: Ten
     if feedback:
         loss = loss + feedback * _edge_feedback(log_probabilities, probabilities, image)
     return loss
+
+
+def scene_loss(logits: Tensor, scene_map: Tensor) -> Tensor:
+    """Cross-entropy for partial labels: a cell is right with any of the surfaces that its middle pixel allows."""
+    middles = scene_map[:, None, _SCENE_STRIDE // 2 :: _SCENE_STRIDE, _SCENE_STRIDE // 2 :: _SCENE_STRIDE]
+    allowed = middles & torch.tensor([WATER, SKY, LAND], device=logits.device).view(1, 3, 1, 1) > 0
+    return -logits.float().log_softmax(1).masked_fill(~allowed, -1e4).logsumexp(1).mean()
 
 
 def _one_hot(labels: Tensor, classes: int) -> Tensor:

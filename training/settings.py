@@ -17,6 +17,10 @@ class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
     steps: int = 1200
     loss: LossName | None = None  # by default that of the network's paper
     simulated: float = 0.0  # the share of samples that come from the simulator
+    backdrops: str | None = None  # a folder of real pictures for the simulator to put its targets into
+    shares: tuple[tuple[str, float], ...] = ()  # subfolders, each with its share of the labelled samples
+    accumulate: int = 1  # steps for each update of the weights
+    bf16: bool = False  # on a CPU; a GPU always uses it
     hull_classes: tuple[str, ...] | None = None
     hold_out: tuple[str, ...] = ()
     seed: int = 0

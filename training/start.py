@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import msgspec
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -28,11 +29,25 @@ def choose_start(asked: str | None, design: Design) -> str:
     return asked or ("bundled" if fits else "scratch")
 
 
+def scene_teacher(start: str) -> nn.Module | None:
+    """The network that a run starts from, if it has a scene map."""
+    if start in ("scratch", "imagenet"):
+        return None
+    design, network = load_network(_path_of(start))
+    return network.requires_grad_(False) if design.scene_map else None
+
+
+def _path_of(start: str) -> Path:
+    return BUNDLED_WEIGHTS if start == "bundled" else Path(start)
+
+
 def set_start(network: nn.Module, design: Design, start: str) -> None:
     if start == "imagenet":
-        _from_imagenet(network, design)
+        whole = msgspec.structs.replace(design, compact=False).build()
+        _from_imagenet(whole, design)
+        _copy_what_fits({name: start for name, start in whole.state_dict().items() if is_pretrained(name)}, network)
     elif start != "scratch":
-        _from_checkpoint(network, design, BUNDLED_WEIGHTS if start == "bundled" else Path(start))
+        _from_checkpoint(network, design, _path_of(start))
 
 
 def _from_checkpoint(network: nn.Module, design: Design, path: Path) -> None:
@@ -49,9 +64,29 @@ def _from_checkpoint(network: nn.Module, design: Design, path: Path) -> None:
         tensors[name] = torch.cat(
             [rows[old.classes.index(kind)] if kind in old.classes else rows[1:].mean(0) for kind in design.classes]
         )
-    for name, weight in network.state_dict().items():
+    _copy_what_fits(tensors, network)
+
+
+def _copy_what_fits(tensors: dict[str, Tensor], network: nn.Module) -> None:
+    weights = network.state_dict()
+    for reader, weight in weights.items():
+        if reader.endswith(("pw_proj.0.weight", "stages.1.1.0.weight")) and reader in tensors:
+            _narrow(tensors, reader, weight.shape[1])
+    for name, weight in weights.items():
         if name in tensors and tensors[name].shape == weight.shape:
             weight.copy_(tensors[name])
+
+
+def _narrow(tensors: dict[str, Tensor], reader: str, width: int) -> None:
+    """Of the channels inside a block, keep those that its last convolution, `reader`, hears most of."""
+    block, last = reader.rsplit(".", 3)[:2]
+    inner = [name for name, tensor in tensors.items() if name.startswith(f"{block}.") and tensor.ndim]
+    inner = [name for name in inner if not name.startswith((f"{block}.{last}.", f"{block}.dw_start."))]
+    norm = [name for name in inner if name.endswith(".1.weight")][-1]
+    gain, shift = tensors[norm].abs(), tensors[norm.replace("weight", "bias")]
+    heard = tensors[reader].flatten(1).norm(dim=0) * gain * torch.sigmoid(1.7 * shift / (gain + 1e-6))
+    kept = heard.topk(min(width, len(heard))).indices.sort().values
+    tensors |= {name: tensors[name][kept] for name in inner} | {reader: tensors[reader][:, kept]}
 
 
 def _from_imagenet(network: nn.Module, design: Design) -> None:

@@ -1,4 +1,4 @@
-"""Everything that is not a target: shores, towns, bridges, piers, marks, rocks and the carrier's own rail."""
+"""The surroundings of the targets: shores, towns, bridges, piers, marks, rocks and the carrier's own rail."""
 
 import math
 from itertools import pairwise
@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from .chance import FRACTAL, Chance, noise_tiles
-from .world import MOTTLED, PLAIN, RIBS, WINDOWS, Body, Camera, Point, Surface, Weather
+from .world import MOTTLED, OBJECT, PLAIN, RIBS, WINDOWS, Body, Camera, Point, Surface, Weather
 
 
 def _stone(chance: Chance, pixel_m: float, *patterns: int) -> Surface:
@@ -128,6 +128,19 @@ def random_bridge(chance: Chance, weather: Weather, camera: Camera, distance_m: 
     return bridge
 
 
+def random_tower(chance: Chance, weather: Weather, position: Point, pixel_m: float) -> Body:
+    """A bridge's pier on its footing, with or without the deck."""
+    half, surface = pixel_m * chance.scale(2.5, 20), _stone(chance, pixel_m, PLAIN, PLAIN, RIBS, MOTTLED)
+    tower, tall = _land(chance, weather, position, 30 * half, chance.around(0.5)), half * chance.scale(12, 50)
+    foot = half * chance.between(1, 2)
+    tower.block((-foot, foot), (-foot, foot), (0, half * chance.scale(0.7, 6)), _stone(chance, pixel_m, PLAIN))
+    tower.block((-half, half), (-half, half), (0, tall), surface, chance.between(0, 0.6))
+    if chance(0.6):
+        deck = tall * chance.between(0.3, 0.9)
+        tower.block((-600 * pixel_m, 600 * pixel_m), (0, half), (deck, deck + half * chance.scale(0.3, 1.2)), surface)
+    return tower
+
+
 def random_mark(chance: Chance, weather: Weather, position: Point, pixel_m: float) -> Body:
     """A buoy, a pile, or a rock or islet."""
     size = pixel_m * chance.scale(3, 24)
@@ -136,6 +149,7 @@ def random_mark(chance: Chance, weather: Weather, position: Point, pixel_m: floa
         _ridge(mark, chance, -2.5 * size, 2.5 * size, 0, size * chance.between(0.4, 1.2), pixel_m)
         return mark
     half, surface = size * chance.between(0.08, 0.35), _stone(chance, pixel_m, PLAIN)
+    mark.label, mark.kind = OBJECT, "buoy"
     mark.roll = chance.around(0.12)
     mark.block((-half, half), (-half, half), (0, size * 0.3), surface)
     mark.block((-half * 0.7, half * 0.7), (-half * 0.7, half * 0.7), (0, size * 1.3), surface, chance.between(0, 0.8))

@@ -136,6 +136,12 @@ def passage(
     return Passage(seed, size_wh, seconds, zone).scenes(fps)
 
 
+def harsh_moment(seed: int, size_wh: tuple[int, int], chance: Chance) -> Scene:
+    """A side-on ship with a plume, glints and often a hot or cold zone. The hull check needs such ships whole."""
+    zone = HullZone(chance.around(15), chance.between(0, 1)) if chance(0.6) else None
+    return Passage(seed, size_wh, zone=zone, harsh=True).scene(chance.between(0, 10))
+
+
 DEMO_FPS, DEMO_FRAME_COUNT = 10.0, 120
 
 

@@ -9,11 +9,11 @@ from scipy.ndimage import find_objects
 from ...runtime.arrays import Array, Floats, Labels
 from ...runtime.frame import Frame
 from ...runtime.targets import Box
-from ..sample import IGNORE
+from ..sample import IGNORE, LAND, SKY, WATER
 from .chance import noise_tiles
-from .raster import draw
+from .raster import Layer, draw
 from .sea_and_sky import paint_background
-from .world import CLASSES, Body, Camera, Weather
+from .world import CLASSES, CRAFT_CLASSES, Body, Camera, Weather
 
 _FEWEST_PIXELS = 3  # less of a target than this is neither target nor background
 
@@ -30,34 +30,58 @@ class Scene:
     frame: Frame
     labels: Labels
     objects: tuple[SceneObject, ...]
+    scene_map: Labels | None = None
+
+    @property
+    def craft_labels(self) -> Labels:
+        """Of CRAFT_CLASSES alone, which every bundled model has had. Other targets are ignored."""
+        return np.where(self.labels < len(CRAFT_CLASSES), self.labels, np.uint8(IGNORE))
 
 
 def render(
-    bodies: list[Body],
-    camera: Camera,
-    weather: Weather,
-    time_s: float = 0.0,
-    backdrop_k: Floats | None = None,
-    tiles: Floats | None = None,
+    bodies: list[Body], camera: Camera, weather: Weather, time_s: float = 0.0, tiles: Floats | None = None
 ) -> tuple[Floats, Labels, tuple[SceneObject, ...]]:
-    """Apparent temperatures at the lens. Where `backdrop_k` is not NaN, it replaces the sea and sky."""
+    """Apparent temperatures at the lens."""
+    kelvin, seen = render_view(bodies, camera, weather, time_s, tiles)
+    return kelvin, *label(bodies, seen)
+
+
+def render_view(
+    bodies: list[Body], camera: Camera, weather: Weather, time_s: float = 0.0, tiles: Floats | None = None
+) -> tuple[Floats, Array]:
+    """The temperatures, and the number, from 1, of the body that each pixel sees."""
     tiles = noise_tiles() if tiles is None else tiles
     direct, mirrored = draw(bodies, camera, weather, tiles)
+    background = sea_and_sky(bodies, camera, weather, time_s, mirrored, tiles)
+    return direct.kelvin + (1 - direct.cover) * background, direct.body
+
+
+def sea_and_sky(
+    bodies: list[Body], camera: Camera, weather: Weather, time_s: float, mirrored: Layer, tiles: Floats
+) -> Floats:
     wakes = [
         (*body.position[:2], math.cos(body.yaw), math.sin(body.yaw), body.length_m, body.wake_k)
         for body in bodies
         if body.wake_k
     ]
-    background = paint_background(
+    return paint_background(
         camera.rays(), float(camera.height_m), float(camera.focal_px), weather, float(time_s),
         np.array(wakes, float).reshape(-1, 6), mirrored.kelvin, mirrored.cover, tiles,
     )  # fmt: skip
-    if backdrop_k is not None:
-        background = np.where(np.isnan(backdrop_k), background, backdrop_k)
-    return direct.kelvin + (1 - direct.cover) * background, *_label(bodies, direct.body)
 
 
-def _label(bodies: list[Body], seen: Array) -> tuple[Labels, tuple[SceneObject, ...]]:
+def surfaces(bodies: list[Body], camera: Camera, seen: Array) -> Labels:
+    """The scene map. Behind a target that is above the sea's rows, or near a shore, there may be land too."""
+    across, down, middle = camera.rays()[2]
+    rise = np.add.outer(down * (np.arange(len(seen)) + 0.5) + middle, across * (np.arange(seen.shape[1]) + 0.5))
+    scene_map = np.where(rise > 0, np.uint8(SKY), np.uint8(WATER))
+    land = np.array([False, *(not body.label for body in bodies)])[seen]
+    scene_map[land] = LAND
+    scene_map[(seen > 0) & land.any(1, keepdims=True)] |= LAND
+    return scene_map
+
+
+def label(bodies: list[Body], seen: Array) -> tuple[Labels, tuple[SceneObject, ...]]:
     labels, objects = np.zeros(seen.shape, np.uint8), []
     for number, (body, window) in enumerate(zip(bodies, find_objects(seen, len(bodies)), strict=False), 1):
         if not body.label or window is None:

@@ -4,10 +4,11 @@ import math
 
 from ...runtime.arrays import Array
 from ...runtime.frame import Frame
+from .afloat import random_afloat
 from .aircraft import random_aircraft
 from .chance import Chance, tiles_with_grain_of
 from .clutter import own_rail, random_bridge, random_mark, random_shore
-from .rendering import Scene, render
+from .rendering import Scene, label, render_view, surfaces
 from .sensor import SCALE, Sensor, as_video
 from .vessels import random_vessel
 from .wisps import lone_clouds
@@ -17,11 +18,17 @@ FIRST_TRAINING_SEED = 1_000_000  # lower seeds are kept for measuring
 
 
 def simulate_scene(
-    seed: int, size_wh: tuple[int, int] = (640, 512), *, video: bool = False, texture: Array | None = None
+    seed: int,
+    size_wh: tuple[int, int] = (640, 512),
+    *,
+    video: bool = False,
+    texture: Array | None = None,
+    afloat: bool = False,
 ) -> Scene:
     """One still: radiometric counts or, with `video`, 8 bits after automatic gain and compression.
 
-    `texture` is a real picture that lends its grain to ships and land alike.
+    `texture` is a real picture that lends its grain to ships and land alike. `afloat` adds swimmers, birds, buoys
+    and rafts.
     """
     chance = Chance(seed)
     weather = Weather.random(chance)._replace(slick_k=chance.scale(0.03, 0.7) * chance(0.6))
@@ -30,17 +37,20 @@ def simulate_scene(
     camera, bodies = (_sky_view if chance(0.2) else _sea_view)(chance, weather, size_wh)
     if chance(0.1):
         bodies.append(own_rail(chance, weather, camera))
+    for _ in range(chance.count(1, 6) if afloat else 0):
+        _add_afloat(bodies, chance, weather, camera)
     tiles = None if texture is None else tiles_with_grain_of(texture, Chance(seed, 6))
-    kelvin, labels, objects = render(bodies, camera, weather, tiles=tiles)
+    kelvin, seen = render_view(bodies, camera, weather, tiles=tiles)
+    (labels, objects), scene_map = label(bodies, seen), surfaces(bodies, camera, seen)
     if (horizon := _horizon_row(camera)) > 30 and chance(0.25):
         kelvin += lone_clouds(kelvin.shape, horizon - 20, chance) * chance.scale(1, 12) * (labels == 0)
     counts = Sensor.random(chance, size_wh).counts(kelvin, chance)
     if not video:
-        return Scene(Frame(counts, radiometry=SCALE, still=True), labels, objects)
+        return Scene(Frame(counts, radiometry=SCALE, still=True), labels, objects, scene_map)
     counts, hidden = as_video(counts, chance)
     labels[hidden] = 0
     shown = tuple(thing for thing in objects if labels[thing.box.slices].any())
-    return Scene(Frame(counts, still=True), labels, shown)
+    return Scene(Frame(counts, still=True), labels, shown, scene_map)
 
 
 def _sea_view(chance: Chance, weather: Weather, size_wh: tuple[int, int]) -> tuple[Camera, list[Body]]:
@@ -136,16 +146,24 @@ def add_aircraft(bodies: list[Body], chance: Chance, weather: Weather, camera: C
         bodies.append(aircraft)
 
 
+def _add_afloat(bodies: list[Body], chance: Chance, weather: Weather, camera: Camera) -> None:
+    thing = random_afloat(chance, weather)
+    thing.position, pixel_m = _on_the_sea(chance, camera, nearest_px=20)
+    thing.enlarge(pixel_m * chance.scale(5, 36) / thing.length_m)
+    if thing.length_m < 2 * camera.height_m:
+        bodies.append(thing)
+
+
 def _horizon_row(camera: Camera) -> float:
     height = camera.size_wh[1]
     return min(max(height / 2 - camera.focal_px * math.tan(min(camera.depression, 1.5)), 0), height - 2)
 
 
-def _on_the_sea(chance: Chance, camera: Camera) -> tuple[Point, float]:
+def _on_the_sea(chance: Chance, camera: Camera, nearest_px: float = 0.3) -> tuple[Point, float]:
     """A place in view, often near the horizon, and the width of a pixel there."""
     width, height = camera.size_wh
     horizon = _horizon_row(camera)
-    row = horizon + (chance.scale(0.3, height - horizon) if horizon else chance.between(0, height))
+    row = horizon + (chance.scale(nearest_px, height - horizon) if horizon else chance.between(0, height))
     x, y, z = camera.sight(chance.between(0, width), row).tolist()
     range_m = camera.height_m / max(-z, camera.height_m / 12e3)
     return (x * range_m, y * range_m, 0.0), range_m / camera.focal_px

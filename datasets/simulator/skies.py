@@ -8,7 +8,7 @@ import numpy as np
 
 from ...runtime.arrays import Array, Floats, Labels
 from ...runtime.targets import Box
-from ..sample import IGNORE, Sample
+from ..sample import IGNORE, SKY, Sample
 from .chance import Chance
 from .sensor import through_jpeg
 from .wisps import cloud_field, lone_clouds
@@ -17,21 +17,24 @@ from .world import AIRCRAFT
 _NEAR = np.ones((9, 9), np.uint8)
 
 
-def cut_out(picture: Array, x: float, y: float, w: float, h: float) -> Floats | None:
-    """What a real aircraft adds to the sky behind it, from 0 to 1. None unless that sky is calm."""
+def cut_out(
+    picture: Array, x: float, y: float, w: float, h: float, least: float = 60, calm: float = 4
+) -> Floats | None:
+    """What a real target adds to its background, from 0 to 1. None unless it is `calm` times that one's range."""
     patch = picture[max(0, int(y) - 3) : int(y + h) + 4, max(0, int(x) - 3) : int(x + w) + 4].astype(np.float32)
     rim = np.r_[patch[0], patch[-1], patch[:, 0], patch[:, -1]]
     excess = np.maximum(patch - np.percentile(rim, 90), 0)
-    return excess / excess.max() if excess.max() > max(60, 4 * np.ptp(rim)) else None
+    return excess / excess.max() if excess.max() > max(least, calm * np.ptp(rim)) else None
 
 
-def busy_sky(seed: int, picture: Array, cloudy: Array, cut_outs: Sequence[Floats]) -> Sample:
+def busy_sky(seed: int, picture: Array, scene_map: Labels, cloudy: Array, cut_outs: Sequence[Floats]) -> Sample:
     """Most aircraft go near clouds and trees, where they are hardest to tell."""
     chance = Chance(seed, 5)
     image, labels, noise = picture.astype(np.float32), np.zeros_like(picture), 0.0
     clouds = np.zeros_like(image)
     if chance(0.2):
         noise, picture = chance.scale(25, 90), cv2.resize(picture[: len(picture) // 3], picture.shape[::-1])
+        scene_map = np.full_like(scene_map, SKY)
         image[:] = picture + noise * _sensor_noise(picture.shape, chance) + chance.between(0, 50)
     else:
         clouds = _clouds(picture, cloudy, chance)
@@ -50,7 +53,30 @@ def busy_sky(seed: int, picture: Array, cloudy: Array, cut_outs: Sequence[Floats
         else:
             image += peak * _speck(place, labels, noise, chance)
     video = np.clip(image + clouds, 0, 255).astype(np.uint8)
-    return Sample(through_jpeg(video, chance.count(60, 98)), labels)  # compression hides what was added
+    return Sample(through_jpeg(video, chance.count(60, 98)), labels, scene_map)  # compression hides what was added
+
+
+def wispy_sky(seed: int, picture: Array, scene_map: Labels) -> Sample:
+    """The faintest aircraft that can be seen, among bright lone clouds and dark gaps in the overcast."""
+    chance = Chance(seed, 9)
+    image, labels, noise = picture.astype(np.float32), np.zeros_like(picture), 0.0
+    if chance(0.25):
+        noise, scene_map = chance.scale(25, 70), np.full_like(scene_map, SKY)
+        image = 120 + noise * _sensor_noise(picture.shape, chance)
+    else:
+        dark = chance(0.35)
+        wisps = lone_clouds(picture.shape, 0.65 * len(picture), chance, widest_px=14) * (scene_map == SKY)
+        wisps = cv2.GaussianBlur(wisps.astype(np.float32), (0, 0), chance.between(0.8, 1.4))
+        turn = cv2.getRotationMatrix2D((160, 128), chance.around(60) * dark, 1)
+        wisps = cv2.warpAffine(wisps, turn, picture.shape[::-1])
+        image += wisps * (-image * chance.scale(0.3, 1.5) if dark else chance.scale(120, 700))
+    rough = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _NEAR)
+    places = np.argwhere((scene_map == SKY) & ((rough < 25) & (image < 200) | (noise > 0)))
+    near_land = cv2.blur(rough, (41, 41))[tuple(places.T)] + 1.0
+    for place in chance.rng.choice(places, chance.count(1, 3), p=near_land / near_land.sum()) if len(places) else ():
+        peak = noise * chance.between(1.8, 3.5) if noise else chance.scale(20, 90) + float(rough[tuple(place)])
+        image += peak * _speck(place, labels, noise, chance)
+    return Sample(through_jpeg(np.clip(image, 0, 255).astype(np.uint8), chance.count(70, 98)), labels, scene_map)
 
 
 def _sensor_noise(shape: tuple[int, ...], chance: Chance) -> Floats:

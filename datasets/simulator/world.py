@@ -9,8 +9,9 @@ import numpy as np
 from ...runtime.arrays import Array, Floats
 from .chance import Chance
 
-CLASSES = ("background", "ship", "aircraft")
-BACKGROUND, SHIP, AIRCRAFT = range(3)
+CLASSES = ("background", "ship", "aircraft", "person", "object")
+CRAFT_CLASSES = CLASSES[:3]
+BACKGROUND, SHIP, AIRCRAFT, PERSON, OBJECT = range(5)
 PLAIN, HULL, WINDOWS, RIBS, MOTTLED = range(5)
 Span = tuple[float, float]
 Point = tuple[float, float, float]
@@ -62,6 +63,11 @@ class Body:
         corners = [(*pair[:along], 0.0, *pair[along:]) for pair in square]
         first, last = ([(x + a, y + b, z + c) for a, b, c in corners] for x, y, z in (start, end))
         self.loft(first, last, surface)
+
+    def enlarge(self, factor: float) -> None:
+        self.length_m *= factor
+        self.solids = [[(x * factor, y * factor, z * factor) for x, y, z in solid] for solid in self.solids]
+        self.surfaces = [surface._replace(pattern_m=surface.pattern_m * factor) for surface in self.surfaces]
 
     def rotation(self) -> Array:
         """From its own axes to the world's."""

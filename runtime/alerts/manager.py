@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
+from ...engines.classes import NO_ALERT
 from ..cadence import Cadence
 from ..frame import Frame
 from ..navigation import Navigation, Sighting, View
@@ -30,7 +31,8 @@ Changes = SimpleQueue[tuple[list[Alert], Any]]  # each batch with the evidence t
 
 
 def contact_observations(targets: Iterable[Target]) -> list[Observation]:
-    return [Observation(one.alert, True, one.track, one.box, detail=one.class_name) for one in targets]
+    announced = (one for one in targets if one.alert != NO_ALERT)
+    return [Observation(one.alert, True, one.track, one.box, detail=one.class_name) for one in announced]
 
 
 @dataclass

@@ -41,7 +41,7 @@ def test_the_bundled_model_scores_well_on_a_folder_that_simulate_wrote(tmp_path,
     assert main(["evaluate", "default", str(tmp_path / "set"), "--json", "--sheet", str(tmp_path / "worst.png")]) == 0
     report = json.loads(capsys.readouterr().out)
     assert report["frames"] == 30
-    assert min(report["iou"].values()) > 0.5
+    assert min(report["iou"][name] for name in ("background", "ship", "aircraft")) > 0.5
     assert report["unrefined"]["iou"] != report["iou"]
     assert cv2.imread(str(tmp_path / "worst.png")).shape == (960, 1600, 3)
 

@@ -4,12 +4,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from thermwatch.datasets.sample import LAND, SKY, WATER
 from thermwatch.datasets.simulator import CLASSES, simulate_scene
+from thermwatch.datasets.simulator.backdrops import Backdrops
 from thermwatch.datasets.simulator.chance import Chance
-from thermwatch.datasets.simulator.composites import ships_before_land, ships_on_sea
-from thermwatch.datasets.simulator.rendering import render
+from thermwatch.datasets.simulator.composites import composite
+from thermwatch.datasets.simulator.crowds import crowded_street
+from thermwatch.datasets.simulator.rendering import render, render_view, surfaces
 from thermwatch.datasets.simulator.skies import busy_sky, cut_out
-from thermwatch.datasets.simulator.world import AIRCRAFT, SHIP, Body, Camera, Surface, Weather
+from thermwatch.datasets.simulator.world import AIRCRAFT, OBJECT, PERSON, SHIP, Body, Camera, Surface, Weather
 
 CLEAR = Weather.random(Chance(0))._replace(visibility_m=1e9, sun_k=0.0)
 
@@ -59,9 +62,9 @@ def test_a_seed_gives_one_scene():
 
 
 def test_scenes_hold_every_kind_and_size_at_earthly_temperatures():
-    scenes = [simulate_scene(seed, (160, 120)) for seed in range(120)]
+    scenes = [simulate_scene(seed, (160, 120), afloat=seed % 4 == 0) for seed in range(120)]
     things = [(scene, thing) for scene in scenes for thing in scene.objects]
-    assert len(Counter(thing.kind for _, thing in things)) == 12
+    assert len(Counter(thing.kind for _, thing in things)) == 16
     assert min(thing.box.w for _, thing in things) <= 4
     assert max(thing.box.w for _, thing in things) >= 150
     assert any(not scene.objects for scene in scenes)
@@ -69,14 +72,39 @@ def test_scenes_hold_every_kind_and_size_at_earthly_temperatures():
     assert all(220 < np.median(scene.frame.radiometry.kelvin(scene.frame.counts)) < 330 for scene in scenes)
 
 
-def test_composites_keep_the_real_background():
-    picture = np.tile(np.uint8([40, 200]).repeat(8), (120, 10))
-    on_sea = [ships_on_sea(seed, picture, 60, picture) for seed in range(8)]
-    before_land = [ships_before_land(seed, picture, picture) for seed in range(8)]
-    for samples in (on_sea, before_land):
-        assert any((labels == SHIP).any() for _, labels in samples)
-    assert all(np.corrcoef(np.median(counts[:30], 0), picture[0])[0, 1] > 0.5 for counts, _ in on_sea)
-    assert all(np.ptp(np.median(counts[:8], 0)) > 100 for counts, _ in before_land)
+def test_the_scene_map_shows_sky_water_and_land_and_what_is_behind_a_ship():
+    bodies, camera = [plate(100), plate(400, label=0)], Camera((160, 120), 400, 5, 0)
+    scene_map = surfaces(bodies, camera, render_view(bodies, camera, CLEAR)[1])
+    assert scene_map[[59, 60, 64, 76], 80].tolist() == [SKY, WATER, LAND, WATER]
+
+
+def stripes(period):
+    return np.tile(np.uint8([40, 200]).repeat(period // 2), (300, 400 // period))
+
+
+BACKDROPS = Backdrops(*[[stripes(8)]] * 4, [np.pad(np.full((12, 5), 255, np.uint8), 3)])
+
+
+@pytest.mark.parametrize("confusing", [False, True])
+def test_composites_have_every_class_and_surface_and_their_ships_stand_in_water(confusing):
+    samples = [composite(seed, (160, 128), BACKDROPS, confusing) for seed in range(40)]
+    assert {SHIP, AIRCRAFT, PERSON, OBJECT} <= set(np.unique([sample.labels for sample in samples]))
+    assert {WATER, SKY, LAND} <= set(np.unique([sample.scene_map for sample in samples]))
+    keels = [(scene_map, np.argwhere(labels == SHIP)[-1]) for _, labels, scene_map in samples if SHIP in labels]
+    assert np.mean([scene_map[min(y + 1, 127), x] & WATER for scene_map, (y, x) in keels]) > 0.85
+
+
+def test_composites_keep_the_real_pictures_texture():
+    flat = Backdrops(*[[np.full((300, 400), 90, np.uint8)]] * 4, BACKDROPS.people)
+    pairs = [[composite(seed, (160, 128), real).counts.astype(int) for real in (BACKDROPS, flat)] for seed in range(10)]
+    assert np.median([np.std(striped - plain) for striped, plain in pairs]) > 10
+
+
+def test_pasted_people_are_warm_and_lamps_have_no_label():
+    flat = BACKDROPS._replace(aerial=[np.full((300, 400), 90, np.uint8)])
+    samples = [crowded_street(seed, flat) for seed in range(6)]
+    assert all(counts[labels == PERSON].mean() > 115 for counts, labels, _ in samples)
+    assert any((counts[labels == 0] > 200).sum() > 50 for counts, labels, _ in samples)
 
 
 def test_an_aircraft_is_cut_out_of_a_calm_sky_only():
@@ -90,7 +118,7 @@ def test_an_aircraft_is_cut_out_of_a_calm_sky_only():
 def test_a_busy_sky_has_bright_aircraft_and_unlabelled_clouds():
     sky, cloudy = np.full((256, 320), 60, np.uint8), np.full((256, 320), 60, np.uint8)
     cloudy[40:60, 100:160] = 200
-    samples = [busy_sky(seed, sky, cloudy, [np.ones((3, 9), np.float32)]) for seed in range(10)]
+    samples = [busy_sky(seed, sky, sky * 0 + SKY, cloudy, [np.ones((3, 9), np.float32)])[:2] for seed in range(10)]
     assert all(counts[labels == AIRCRAFT].mean() > np.median(counts) + 10 for counts, labels in samples)
     calm = [(counts, labels) for counts, labels in samples if counts[-20:].std() < 1]
     assert sum(np.count_nonzero(counts[labels == 0] > 100) > 30 for counts, labels in calm) > len(calm) / 2

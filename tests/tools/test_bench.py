@@ -68,10 +68,14 @@ def test_the_engine_benchmark_times_the_chain_and_the_bare_engine(driver, tmp_pa
     assert float(re.search(r"([\d.]+) x the bare engine\nAt 30 frames a second", capsys.readouterr().out)[1]) > 0
 
 
-@pytest.mark.parametrize("size_wh", [(320, 256), (640, 512), (1280, 1024)])
+@pytest.mark.parametrize("size_wh", [(160, 120), (320, 256), (640, 512), (1280, 1024)])
 def test_small_boats_are_reported_whatever_the_size_of_the_frame(size_wh):
     scene = scaling.fleet(size_wh, 4, 12)
     with Pipeline() as pipeline:
         targets = pipeline.process(scene.frame).targets
     assert len(scene.objects) == len(targets) == 4
-    assert all(thing.box.w <= 13 and any(thing.box.overlap(t.box) for t in targets) for thing in scene.objects)
+    assert {target.class_name for target in targets} <= {"ship", "object"}
+    assert all(
+        thing.box.w <= 13 + (size_wh[0] < 320) and any(thing.box.overlap(t.box) for t in targets)
+        for thing in scene.objects
+    )

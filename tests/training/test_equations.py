@@ -88,7 +88,7 @@ def test_the_global_edge_network_joins_its_parts_as_in_figure_2():
     for cfc, blend, shallow in zip(network.calibrations, network.blends, (middle, fine), strict=True):
         assert cfc.calibrated
         decoded = blend(cfc(shallow, decoded))
-    assert_close(network(image), network.classifier(decoded))
+    assert_close(network(image)[0], network.classifier(decoded))
 
 
 def test_the_bilateral_filter_weighs_by_distance_and_by_difference():
@@ -147,7 +147,7 @@ def test_iernet_joins_its_parts_as_in_figure_3():
     assert all(blend[0].groups > 1 for blend in network.decoder)
     details = [skip(fine) for skip, fine in zip(network.skips, stages[0], strict=True)]
     decoded = network.decoder(torch.cat([up(network.context(network.encoder.stages[3](main)), 4), *details], 1))
-    assert_close(network(image), network.classifier(decoded), atol=1e-3, rtol=0)
+    assert_close(network(image)[0], network.classifier(decoded), atol=1e-3, rtol=0)
 
 
 class TestLosses:

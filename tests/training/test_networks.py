@@ -23,8 +23,8 @@ from thermwatch.training.networks.iernet import bilateral, pseudo_colour
 from thermwatch.training.optimiser import Optimiser
 
 TOYS = [toy(np.random.default_rng(seed)) for seed in range(2)]
-IMAGES = torch.from_numpy(np.stack([prepare(counts) for counts, _ in TOYS]))[:, None]
-LABELS = torch.from_numpy(np.stack([labels for _, labels in TOYS]))
+IMAGES = torch.from_numpy(np.stack([prepare(counts) for counts, *_ in TOYS]))[:, None]
+LABELS = torch.from_numpy(np.stack([labels for _, labels, _ in TOYS]))
 
 
 def run_onnx(model, image):
@@ -48,7 +48,7 @@ def test_it_learns_exports_and_builds(network, size, toy_folder, tmp_path):
     model = design.build()
     optimiser = Optimiser(model)
     for step in range(1, 41):
-        logits = model(IMAGES)
+        (logits,) = model(IMAGES)
         predicted = logits.argmax(1)
         if (predicted & LABELS).sum() / (predicted | LABELS).sum() > 0.8:
             break
@@ -61,7 +61,7 @@ def test_it_learns_exports_and_builds(network, size, toy_folder, tmp_path):
     exported = checkpoint_to_onnx(tmp_path / "model.safetensors")
     assert [entry.version for entry in onnx.load_from_string(exported).opset_import] == [17]
     other_size = torch.cat([IMAGES[:1], IMAGES[1:, :, :32]], 2)
-    expected = model.eval()(other_size).detach().numpy()
+    expected = model.eval()(other_size)[0].detach().numpy()
     np.testing.assert_allclose(run_onnx(exported, other_size), expected, atol=1e-3 * np.abs(expected).max())
 
     (tmp_path / "model.onnx").write_bytes(exported)
@@ -78,10 +78,10 @@ def test_it_learns_exports_and_builds(network, size, toy_folder, tmp_path):
 )
 def test_each_part_can_be_switched_off_and_leaves_no_idle_weights(network, part):
     torch.manual_seed(0)
-    whole = Design(network=network, classes=TOY_CLASSES).build()(IMAGES)
+    whole = Design(network=network, classes=TOY_CLASSES).build()(IMAGES)[0]
     torch.manual_seed(0)
     model = Design(network=network, without=(part,), classes=TOY_CLASSES).build()
-    logits = model(IMAGES)
+    (logits,) = model(IMAGES)
     assert logits.shape == whole.shape
     assert not torch.equal(logits, whole)
     logits.sum().backward()
@@ -111,7 +111,7 @@ def test_the_bilateral_filter_smooths_noise_but_keeps_an_edge_and_hot_areas_turn
 
 
 def test_the_bundled_files_are_one_model_that_ignores_polarity():
-    expected = load_network(BUNDLED_WEIGHTS)[1](IMAGES[:1]).detach().numpy()
+    expected = load_network(BUNDLED_WEIGHTS)[1](IMAGES[:1])[0].detach().numpy()
     for image in (IMAGES[:1], 1 - IMAGES[:1]):
         np.testing.assert_allclose(run_onnx(BUNDLED_MODEL, image), expected, atol=2e-3)
     assert BUNDLED_MODEL.stat().st_size < 5e6

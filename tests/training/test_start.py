@@ -46,7 +46,7 @@ def test_the_pretrained_weights_learn_at_their_share_of_the_rate():
         torch.manual_seed(0)
         network = Design(classes=TOY_CLASSES).build()
         weights = [network.encoder.stem[1].bias, network.direct[1].bias]
-        network(IMAGE[:, :1]).square().mean().backward()
+        network(IMAGE[:, :1])[0].square().mean().backward()
         Optimiser(network, share).step(1, 0.01)
         return torch.stack([weight.detach().norm() for weight in weights])
 

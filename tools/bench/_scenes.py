@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from ...common.errors import InputError
 from ...datasets.massmind import harbour_frames
-from ...datasets.simulator import CLASSES, simulate_scene
+from ...datasets.simulator import CRAFT_CLASSES, simulate_scene
 from ...engines.cpu import CpuNetwork
 from ...engines.model_info import BUNDLED_MODEL
 from ...runtime.arrays import Array, Floats, Labels
@@ -30,14 +30,14 @@ class Cases:
     def __init__(self, model: Path | None) -> None:
         path = model or BUNDLED_MODEL
         self._network = CpuNetwork(path.read_bytes(), path, threads=1)
-        if self._network.info.classes != CLASSES:
-            raise InputError(f"The benchmark scenes hold {', '.join(CLASSES)}; {path} has other classes.")
+        if self._network.info.classes[:3] != CRAFT_CLASSES:
+            raise InputError(f"The benchmark scenes hold {', '.join(CRAFT_CLASSES)}; {path} has other classes.")
 
     def simulated(self, count: int) -> Iterator[Case]:
         """Every second scene is compressed 8-bit video."""
         for seed in range(_FIRST_SEED, _FIRST_SEED + count):
             scene = simulate_scene(seed, video=seed % 2 == 1)
-            yield self._case(scene.frame.counts, scene.labels)
+            yield self._case(scene.frame.counts, scene.craft_labels)
 
     def massmind(self, data: Path) -> Iterator[Case]:
         return (self._case(frame.counts, frame.obstacles.astype(np.uint8)) for frame in harbour_frames(data))

@@ -1,47 +1,109 @@
 """The figures of the model card: simulated scenes, and real footage that was not trained on."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from ...datasets import measuring
 from ...datasets.evaluation import Evaluation
-from ...datasets.massmind import Harbour, harbour_frames, shrunken_boat
-from ...datasets.public_sets import halmstad_frames, sea_frames
+from ...datasets.measuring import Labelled
 from ...datasets.sample import Sample
 from ...datasets.simulator import simulate_scene
+from ...datasets.simulator.shoreline import shoreline
+from ...runtime import Pipeline
 from ...runtime.arrays import Array
-from ...runtime.detection import find_targets
-from ...runtime.preparation import prepare
-from ...runtime.segmentation import Segmenter, open_segmenter
+from ...runtime.frame import Frame
+from ...runtime.segmentation import open_segmenter
 from ...runtime.targets import Target
 
 _SCENES = range(5000, 5200)
+_VESSELS, _ALARM = ("ship", "object"), "person_in_water"
+_PASSAGES, _PASSAGE_S, _FPS = 120, 30, 2
 
 
 def run(model: Path | None = None, data: Path | None = None) -> None:
-    with open_segmenter(model) as segmenter:
-        for video in (False, True):
-            _simulated(segmenter, video)
-        _polarity(segmenter)
+    with Pipeline(model=str(model) if model else None) as pipeline:
         if data is None:
             print("Real footage: not measured. Give --data.")
-            return
-        _aircraft(segmenter, data)
-        seas = sea_frames(data, validation=True)
-        false = sum(len(_targets(segmenter, pixels)) for pixels, _ in seas)
-        print(f"Real empty sea: {false / len(seas):.3f} false targets a frame in {len(seas)} frames")
-        _boats(segmenter, data)
+        else:
+            real_footage(pipeline, data)
+        _polarity(pipeline)
+        swimmers(pipeline)
+    for video in (False, True):
+        _simulated(model, video)
+    false_alarms(model)
 
 
-def _targets(segmenter: Segmenter, counts: Array) -> list[Target]:
-    found = segmenter.segment(prepare(counts))
-    return find_targets(found.mask, found.confidence, segmenter.info)
+def real_footage(pipeline: Pipeline, data: Path) -> None:
+    vessels = list(measuring.vessel_frames(data))
+    _report(pipeline, "Vessels", vessels, _VESSELS)
+    for factor in (2, 3, 4):
+        _report(pipeline, f"Vessels enlarged {factor} times", (one.enlarged(factor) for one in vessels), _VESSELS)
+    _report(pipeline, "Towns, bridges and clouds", measuring.clutter_frames(data, every=3), ())
+    _report(pipeline, "Empty sea", measuring.empty_sea_frames(data), ())
+    _report(pipeline, "People on land", measuring.people_frames(data), ("person",))
+    _report(pipeline, "Aircraft", measuring.aircraft_frames(data, every=10), ("aircraft",))
 
 
-def _simulated(segmenter: Segmenter, video: bool) -> None:
+def _targets(pipeline: Pipeline, counts: Array) -> list[Target]:
+    return pipeline.process(Frame(counts, still=True)).targets
+
+
+def _report(pipeline: Pipeline, title: str, frames: Iterable[Labelled], names: tuple[str, ...]) -> None:
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    for frame in frames:
+        targets = _targets(pipeline, frame.counts)
+        found, false = frame.match(targets, names)
+        tally = Counter(frames=1, labelled=len(frame.sure), alarms=any(one.alert == _ALARM for one in targets))
+        tally.update([f"as {one.class_name}" for one in found] + [f"false {one.class_name}" for one in false])
+        for group in ("all", frame.group):
+            tallies[group].update(tally)
+    for group, tally in list(tallies.items())[len(tallies) == 2 :]:
+        shares = [f"{100 * tally[f'as {name}'] / tally['labelled']:.1f} % as {name}" for name in names]
+        mistakes = {key: count / tally["frames"] for key, count in sorted(tally.items()) if key.startswith("false")}
+        print(
+            f"{title}, {group}, {tally['frames']} frames:",
+            *([f"of {tally['labelled']},", " and ".join(shares) + ";"] if names else []),
+            f"{sum(mistakes.values()):.3f} false a frame",
+            f"({', '.join(f'{rate:.3f} {key}' for key, rate in mistakes.items()) or 'none'});",
+            f"{_ALARM} in {tally['alarms']} frames",
+        )
+
+
+def swimmers(pipeline: Pipeline) -> None:
+    tally: Counter[str] = Counter()
+    for seed in range(400):
+        (scene,) = shoreline(seed, [0.0], swimmer=True)
+        targets = pipeline.process(scene.frame).targets
+        for swimmer in (one for one in scene.objects if one.kind == "swimmer" and one.box.length >= 6):
+            near = [target for target in targets if target.box.overlap(swimmer.box)]
+            tally.update(all=1, seen=bool(near), alarm=any(target.alert == _ALARM for target in near))
+    seen, alarm = (100 * tally[key] / tally["all"] for key in ("seen", "alarm"))
+    print(
+        f"Simulated swimmers of 6 px or more: of {tally['all']}, {alarm:.1f} % as {_ALARM}, {seen:.1f} % as any class"
+    )
+
+
+def false_alarms(model: Path | None, passages: int = _PASSAGES) -> None:
+    alarms = things = 0
+    for seed in range(1000, 1000 + passages):
+        with Pipeline(model=str(model) if model else None) as pipeline:
+            raised = set()
+            for scene in shoreline(seed, [index / _FPS for index in range(_PASSAGE_S * _FPS)]):
+                raised |= {alert.id for alert in pipeline.process(scene.frame).alerts if alert.kind == _ALARM}
+            alarms, things = alarms + len(raised), things + len(scene.objects)
+    minutes = passages * _PASSAGE_S // 60
+    print(
+        f"{minutes} minutes of simulated shoreline at {_FPS} fps, with {things} buoys and birds: {alarms} false alarms"
+    )
+
+
+def _simulated(model: Path | None, video: bool) -> None:
     scenes = ((seed, simulate_scene(seed, video=video)) for seed in _SCENES)
-    report = Evaluation(segmenter, ((str(seed), Sample(s.frame.counts, s.labels)) for seed, s in scenes)).report()
+    with open_segmenter(model) as segmenter:
+        report = Evaluation(segmenter, ((str(seed), Sample(s.frame.counts, s.labels)) for seed, s in scenes)).report()
     bands = report["targets"]
     print(
         f"Simulated, {'8-bit video' if video else '16-bit'}, {report['frames']} scenes: IoU",
@@ -51,52 +113,10 @@ def _simulated(segmenter: Segmenter, video: bool) -> None:
     )
 
 
-def _polarity(segmenter: Segmenter) -> None:
+def _polarity(pipeline: Pipeline) -> None:
     pictures = [simulate_scene(seed, video=True).frame.counts for seed in _SCENES[:40]]
     same = 0
     for picture in pictures:
-        white, black = ([(t.class_name, t.box) for t in _targets(segmenter, p)] for p in (picture, np.invert(picture)))
+        white, black = ([(t.class_name, t.box) for t in _targets(pipeline, p)] for p in (picture, np.invert(picture)))
         same += white == black
     print(f"Black-hot and white-hot copies: the same classes and boxes in {same} of {len(pictures)} scenes")
-
-
-def _boats(segmenter: Segmenter, data: Path, count: int = 240) -> None:
-    """A ship is found at a box IoU of 0.3. Any other target is false, fragments too, unless it is on an obstacle."""
-    close, *waters = sorted(harbour_frames(data), key=lambda frame: -frame.obstacles.sum())
-    for name, frame in zip(("a close boat", "moored boats", "no boat"), (close, *waters), strict=True):
-        on_obstacle = [frame.obstacles[t.box.slices][t.mask].mean() > 0.5 for t in _targets(segmenter, frame.counts)]
-        print(
-            f"Real harbour with {name}: {sum(on_obstacle)} targets on obstacles, {on_obstacle.count(False)} elsewhere"
-        )
-    pixels, horizon_row = sea_frames(data, validation=True)[-1]
-    nothing = np.zeros(pixels.shape, bool)
-    waters.append(Harbour(pixels, nothing, nothing, np.indices(pixels.shape)[0] > horizon_row))
-    found = false = 0
-    for picture, box, obstacles in shrunken_boat(close, waters, count):
-        targets = _targets(segmenter, picture)
-        boat = [target for target in targets if target.class_name == "ship" and target.box.iou(box) >= 0.3][:1]
-        found += len(boat)
-        false += sum(obstacles[t.box.slices][t.mask].mean() < 0.5 for t in targets if not (boat and t is boat[0]))
-    print(f"One real boat, shrunk onto real water: {found} of {count} found, {false / count:.2f} false targets a frame")
-
-
-def _aircraft(segmenter: Segmenter, data: Path) -> None:
-    """The boxes are loose, so a target matches one that holds its centre. Birds count neither way."""
-    tally: Counter[tuple[str, str]] = Counter()
-    for scene, _, pixels, boxes in halmstad_frames(data, validation=True, every=10):
-        targets = _targets(segmenter, pixels)
-        matched = set()
-        for kind, x, y, w, h in boxes:
-            inside = [t for t in targets if x <= t.box.x + t.box.w / 2 <= x + w and y <= t.box.y + t.box.h / 2 <= y + h]
-            right = inside if kind == "bird" else [t for t in inside if t.class_name == "aircraft"][:1]
-            matched |= {target.box for target in right}
-            for group in (scene, kind, "all") if kind != "bird" else ():
-                tally[group, "labelled"] += 1
-                tally[group, "found"] += len(right)
-        for group in (scene, "all"):
-            tally[group, "frames"] += 1
-            tally[group, "false"] += len(targets) - len(matched)
-    for group in sorted({group for group, _ in tally}):
-        found, labelled, false, frames = (tally[group, key] for key in ("found", "labelled", "false", "frames"))
-        mistakes = f", {false / frames:.3f} false targets a frame in {frames} frames" if frames else ""
-        print(f"Real aircraft, {group}: {100 * found / labelled:.1f} % of {labelled} found{mistakes}")

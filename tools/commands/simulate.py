@@ -24,7 +24,7 @@ def command(out: Path, count: int, size: tuple[int, int], seed: int, video: bool
     from ...datasets.class_names import CLASS_LIST
     from ...datasets.labelled import class_list_text, encode_sample, sample_paths
     from ...datasets.sample import Sample
-    from ...datasets.simulator import CLASSES, simulate_scene
+    from ...datasets.simulator import CRAFT_CLASSES, simulate_scene
 
     numbers, own = range(seed, seed + count), OwnFiles("simulate", out)
 
@@ -32,11 +32,11 @@ def command(out: Path, count: int, size: tuple[int, int], seed: int, video: bool
         return sample_paths(out, f"scene-{number:06}")
 
     own.claim(out / CLASS_LIST, *(path for number in numbers for path in paths(number)))
-    own.write(out / CLASS_LIST, class_list_text(CLASSES))
+    own.write(out / CLASS_LIST, class_list_text(CRAFT_CLASSES))
 
     def write(number: int) -> None:
         scene = simulate_scene(number, size, video=video)
-        for path, png in zip(paths(number), encode_sample(Sample(scene.frame.counts, scene.labels)), strict=True):
+        for path, png in zip(paths(number), encode_sample(Sample(scene.frame.counts, scene.craft_labels)), strict=True):
             own.write(path, png, sync=False)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # rendering and encoding release the GIL

@@ -23,15 +23,22 @@ _DEFAULT = TrainingSettings()
 @click.option("--loss", type=click.Choice(get_args(LossName)), help="[default: the paper's]")
 @click.option("--without", metavar="PART", multiple=True, help="Switch off a part, such as dgap, cfc or feedback.")
 @click.option("--simulated", type=click.FloatRange(0, 1), default=0.0, help="Share of samples from the simulator.")
+@click.option("--backdrops", type=click.Path(exists=True, file_okay=False), help="Real pictures for the simulator.")
+@click.option(
+    "--share", "shares", type=(str, click.FloatRange(0, 1)), multiple=True, help="A subfolder's share of DIR's samples."
+)
+@click.option("--accumulate", type=click.IntRange(1), default=1, help="Steps for each update of the weights.")
+@click.option("--pause-at", metavar="STEP", type=click.IntRange(1), help="Stop there. Run again to go on.")
+@click.option("--bf16", is_flag=True, help="Train in bfloat16 on a CPU. Faster where the processor has it.")
 @click.option("--hull-class", "hull_classes", multiple=True, help="Has a hull.  [default: ship, boat, vessel]")
 @click.option("--hold-out", metavar="FOLDER", multiple=True, help="Validate on this subfolder of DIR.")
 @click.option("--seed", type=click.IntRange(0), default=0)
-def command(folder: Path, out: Path, hull_classes: tuple[str, ...], **options: Any) -> None:
+def command(folder: Path, out: Path, hull_classes: tuple[str, ...], pause_at: int | None, **options: Any) -> None:
     """Train a segmentation model on labelled frames. Run it again to go on after a stop."""
     try:
         from ...training.loop import train
     except ModuleNotFoundError as error:
         raise InputError(f"Training needs {error.name}. Install thermwatch with its train extra.") from error
 
-    if train(folder, out, TrainingSettings(hull_classes=hull_classes or None, **options)):
+    if train(folder, out, TrainingSettings(hull_classes=hull_classes or None, **options), pause_at):
         click.echo(f"Wrote {out / 'model.onnx'}, the best of the checks above, and curves.png.")

@@ -53,6 +53,16 @@ def local_contrast(image: Tensor) -> Tensor:
     return detail * spread(0.15 / (patch_mean(detail.abs()) + 0.02))
 
 
+def coarse_contrast(half: Tensor) -> Tensor:
+    """`local_contrast` of an image that has been halved, over the same patches, for a quarter of the work."""
+
+    def patch_mean(values: Tensor) -> Tensor:
+        return functional.avg_pool2d(functional.avg_pool2d(values, 4), 5, 1, 2, count_include_pad=False)
+
+    detail = half - enlarged(patch_mean(half), 4)
+    return detail * enlarged(0.15 / (patch_mean(detail.abs()) + 0.01), 4)
+
+
 def polarity(contrast: Tensor, training: bool) -> Tensor:
     """The sign that makes what stands out most bright. White-hot and black-hot then look exactly alike.
 

@@ -14,9 +14,10 @@ RESNET_DEPTHS = {"resnet50": (3, 4, 6, 3), "resnet101": (3, 4, 23, 3)}
 class Encoder(nn.Module):
     """A stem, then four stages whose outputs have strides 4, 8, 16 and 16. Its input is centred on zero."""
 
-    def __init__(self, size: str, inputs: int) -> None:
+    def __init__(self, size: str, inputs: int, compact: bool = False) -> None:
         super().__init__()
-        self.stem, stages, self.widths = _edge(inputs) if size == "edge" else _resnet(inputs, RESNET_DEPTHS[size])
+        parts = _edge(inputs, compact) if size == "edge" else _resnet(inputs, RESNET_DEPTHS[size])
+        self.stem, stages, self.widths = parts
         self.stages = nn.ModuleList(stages)
 
     def forward(self, image: Tensor) -> list[Tensor]:
@@ -71,8 +72,20 @@ def _bounded(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: in
     return nn.Sequential(conv, norm, nn.ReLU6(inplace=True))
 
 
+class _Float32Conv(nn.Conv2d):
+    """On a CPU, a strided depthwise filter's gradient takes ten times as long in bfloat16."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(features)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float()).to(features.dtype)
+
+
 def _filters(channels: int, kernel: int, stride: int = 1) -> nn.Sequential:
     unit = _bounded(channels, channels, kernel, stride, groups=channels)
+    if stride > 1:
+        unit[0] = _Float32Conv(channels, channels, kernel, stride, kernel // 2, groups=channels, bias=False)
     # On a CPU the gradient of the 5×5 filters would double a step's time. Fixed ones serve, even random ones.
     unit[0].requires_grad_(kernel == 3)
     return unit
@@ -90,13 +103,20 @@ class _Stride32Stage(nn.Module):
         return torch.add(self.merge_fine(features), enlarged(self.merge_coarse(self.blocks(features)), 2))
 
 
-def _edge(inputs: int) -> _Parts:
-    """MobileNetV4-Conv-Small, with half its stem, since a frame has no colour, and without its last block."""
+def _edge(inputs: int, compact: bool) -> _Parts:
+    """MobileNetV4-Conv-Small, with half its stem, since a frame has no colour, and without its last block.
+
+    The `compact` one has its four costliest layers narrowed, and two more blocks left out.
+    """
     middle = [(64, 96, 5, 5, 3), *[(96, 96, 0, 3, 2)] * 4, (96, 96, 3, 0, 4)]
     coarse = [(96, 128, 3, 3, 6), (128, 128, 5, 5, 4), (128, 128, 0, 5, 4), (128, 128, 0, 5, 3), (128, 128, 0, 3, 4)]
+    if compact:
+        middle[0], middle[-1] = (64, 96, 5, 5, 2), (96, 96, 3, 0, 2)
+        coarse = [(96, 128, 3, 3, 3), *coarse[1:3]]
+    wide = 64 if compact else 96
     stages: list[nn.Module] = [
         nn.Sequential(_bounded(16, 32, 3, 2), _bounded(32, 32, 1)),
-        nn.Sequential(_bounded(32, 96, 3, 2), _bounded(96, 64, 1)),
+        nn.Sequential(_bounded(32, wide, 3, 2), _bounded(wide, 64, 1)),
         nn.Sequential(*starmap(_InvertedBottleneck, middle)),
         _Stride32Stage(nn.Sequential(*starmap(_InvertedBottleneck, coarse)), 96, 128, 64),
     ]

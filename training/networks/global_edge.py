@@ -4,8 +4,20 @@ from collections.abc import Collection
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from .blocks import Classifier, bottleneck, conv_unit, depthwise, enlarged, local_contrast, polarity, pooled, separable
+from .blocks import (
+    Classifier,
+    bottleneck,
+    coarse_contrast,
+    conv_unit,
+    depthwise,
+    enlarged,
+    local_contrast,
+    polarity,
+    pooled,
+    separable,
+)
 from .encoders import Encoder
 
 _DILATIONS = (2, 4, 8, 16)
@@ -63,31 +75,49 @@ class Cfc(nn.Module):
 
 
 class GlobalEdge(nn.Module):
+    """The `compact` form takes local contrast and DGAP at half their usual size, and has CFC at stride 8 only."""
+
     PARTS = ("contrast", "dgap", "cfc", "stride4")
 
-    def __init__(self, classes: int, size: str, without: Collection[str]) -> None:
+    def __init__(
+        self, classes: int, size: str, without: Collection[str], compact: bool = False, scene_map: bool = False
+    ) -> None:
         super().__init__()
         width = 32 if size == "edge" else 256
-        self.contrast = "contrast" not in without
-        self.encoder = Encoder(size, 1 + self.contrast)
+        self.compact, self.contrast = compact, "contrast" not in without
+        self.encoder = Encoder(size, 1 + self.contrast, compact)
         fine, middle, _, deep = self.encoder.widths
         self.context = None if "dgap" in without else Dgap(deep, width)
         self.direct = conv_unit(deep, width, 1)
-        skips = (middle,) if "stride4" in without else (middle, fine)
-        self.calibrations = nn.ModuleList(Cfc(shallow, width, "cfc" not in without) for shallow in skips)
+        skips = [(middle, True), (fine, not compact)][: 1 if "stride4" in without else 2]
+        self.calibrations = nn.ModuleList(Cfc(shallow, width, cfc and "cfc" not in without) for shallow, cfc in skips)
         self.blends = nn.ModuleList(blend(width, width) for blend in (conv_unit, separable)[: len(skips)])
         self.classifier = Classifier(width, classes, stride=16 >> len(skips))
+        # Smooth water and a smooth field look alike from near by. The rest of the picture tells them apart.
+        self.whole_image = bottleneck(deep, width) if scene_map else None
+        self.scene = nn.Conv2d(width, 3, 1) if scene_map else None
 
-    def forward(self, image: Tensor) -> Tensor:
-        image = 2 * image - 1
-        if self.contrast:
-            contrast = local_contrast(image)
-            image = torch.cat([image, contrast], 1) * polarity(contrast, self.training)
-        fine, middle, _, deep = self.encoder(image)
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        fine, middle, _, deep = self.encoder(self._front_end(image))
         features = self.direct(deep)
         if self.context is not None:
-            features = features + self.context(deep)
+            context = enlarged(self.context(functional.avg_pool2d(deep, 2)), 2) if self.compact else self.context(deep)
+            features = features + context
+        if self.whole_image is not None:
+            features = features + self.whole_image(pooled(deep))
+        decoded = []
         for calibration, blend, shallow in zip(self.calibrations, self.blends, (middle, fine), strict=False):
-            features = blend(calibration(shallow, features))
-        logits: Tensor = self.classifier(features)
-        return logits
+            decoded.append(features := blend(calibration(shallow, features)))
+        logits = self.classifier(features)
+        return (logits,) if self.scene is None else (logits, self.scene(decoded[0]))
+
+    def _front_end(self, image: Tensor) -> Tensor:
+        """The picture in -1..1 and its local contrast, both turned so that what stands out is bright."""
+        if not self.contrast:
+            return 2 * image - 1
+        if not self.compact:
+            contrast = local_contrast(image := 2 * image - 1)
+            return torch.cat([image, contrast], 1) * polarity(contrast, self.training)
+        contrast = coarse_contrast(functional.avg_pool2d(image, 2))
+        sign = polarity(contrast, self.training)
+        return torch.cat([(image - 0.5) * (2 * sign), functional.interpolate(contrast * sign, scale_factor=2)], 1)

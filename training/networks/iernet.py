@@ -91,7 +91,7 @@ class IerNet(nn.Module):
         self.decoder = nn.Sequential(blend(width + skip * len(self.skips), width), blend(width, width))
         self.classifier = Classifier(width, classes)
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         if "polarity" not in self.without:  # red can only mark what is hot in a white-hot picture
             image = 0.5 + (image - 0.5) * polarity(local_contrast(2 * image - 1), self.training)
         if "bilateral" not in self.without:
@@ -107,8 +107,7 @@ class IerNet(nn.Module):
             stages.append(features)
         details = [skip(fine) for skip, fine in zip(self.skips, [stages[0], *edges[:1]], strict=True)]
         decoded = self.decoder(torch.cat([enlarged(self.context(features), 4), *details], 1))
-        logits: Tensor = self.classifier(decoded)
-        return logits
+        return (self.classifier(decoded),)
 
     def _edge_features(self, image: Tensor) -> list[Tensor]:
         picture = 2 * (image if "pseudo-colour" in self.without else pseudo_colour(image)) - 1

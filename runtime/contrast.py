@@ -1,0 +1,188 @@
+"""A constant-false-alarm-rate detector: small things that stand out from the clutter of their own rows.
+
+Waves, haze and the horizon change from row to row, and little along one. It knows no classes and needs no network.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from .arrays import Array, Floats, Labels, Mask
+from .targets import Box
+
+_CELLS_WH = ((2, 2), (4, 2), (8, 4), (16, 4))  # boats are wider than tall; each size finds those of 1 to 5 cells
+_SHADING_ROWS = 32
+_GAP = 3  # cells between a place and those that it is compared with
+_FLOOR = 0.0015  # of the prepared range: the clutter of a row that is clipped or has one grey level
+_PEAK_Z, _HIGHEST_WAVE_Z = 4.0, 20.0  # stronger rivals are other boats
+_RIVAL = 3  # a spot is compared with the third strongest in nearby rows, so two boats beside it do not hide it
+_MOST_PEAKS, _MOST_SPOTS = 200, 8  # more are clutter, and the time stays bounded
+_FEWEST_PIXELS = 6  # fewer are more often dead pixels or glints
+_MOST_ISOLATION = 5.0
+_GUARD = np.ones((7, 9), np.uint8)
+
+
+class Spot(NamedTuple):
+    box: Box
+    mask: Mask  # within the box
+    zone: int
+    strength: float  # about 1 for the highest waves of a sea, and 3 or more for a plain boat
+
+
+def find_spots(image: Floats, zones: Labels, least: Array) -> list[Spot]:
+    """Those of the `least` strength for their zone. Dark and bright count alike, since the camera may be black-hot.
+
+    `zones` has a cell for every 8×8 pixels. Zone 0 is not searched, and a spot's rivals are those of its own zone.
+    """
+    shading = _column_shading(image)
+    peaks = _all_peaks(image, shading, zones)
+    peaks = _ranked(peaks[np.argsort(-np.abs(peaks[:, 0]))[:_MOST_PEAKS]], len(image) // 6)
+    spots: list[Spot] = []
+    hopeful = np.abs(peaks[:, 0]) * _MOST_ISOLATION**0.5 >= least[peaks[:, 5].astype(int)]
+    for excess, *fields in peaks[hopeful][:_MOST_SPOTS].tolist():
+        x, y, cell_w, cell_h, zone = map(int, fields)
+        if not any(spot.box.grown(8, 4).overlap(Box(x, y, 1, 1)) for spot in spots):
+            box, mask, isolation = _outline(image, shading, excess > 0, x, y, cell_w, cell_h)
+            # What is no stronger than its neighbours is one piece of something larger, such as a town or some text.
+            strength = abs(excess) * min(isolation, _MOST_ISOLATION) ** 0.5 * min(1, isolation / 1.5) ** 2
+            if strength >= least[zone]:
+                spots.append(Spot(box, mask, zone, strength))
+    return spots
+
+
+def _column_shading(image: Floats) -> Floats:
+    """What most rows have in common: vignetting and column noise."""
+    rows = image[:: max(1, len(image) // _SHADING_ROWS)]
+    ordered = np.sort((rows - rows.mean(1, keepdims=True)).T.copy())
+    return np.asarray(ordered[:, (len(rows) - 1) // 2] + ordered[:, len(rows) // 2], np.float32) / 2
+
+
+def _all_peaks(image: Floats, shading: Floats, zones: Labels) -> Array:
+    """A row for each: its signed z-score, x, y, its cell's width and height, and its zone."""
+    found, cells = [], _halved(image, shading)
+    for cell_w, cell_h in _CELLS_WH:
+        rows, columns = len(image) // cell_h, image.shape[1] // cell_w
+        if rows and columns:
+            across, down = min(2, cells.shape[1] // columns), min(2, len(cells) // rows)
+            cells = np.asarray(cv2.resize(cells[: rows * down, : columns * across], (columns, rows)))
+            found.append(_peaks(cells, zones, cell_w, cell_h))
+    return np.concatenate([np.empty((0, 6)), *found])
+
+
+@njit(cache=True, nogil=True)
+def _ranked(peaks: Array, band_px: int) -> Array:
+    """One peak a place, strongest first. Its z-score is divided by its rival's, as in ordered-statistic CFAR."""
+    kept, count = np.empty(len(peaks), np.intp), 0
+    for index in range(len(peaks)):
+        alone = True
+        for other in kept[:count]:
+            reach = 2 * max(peaks[index, 3], peaks[other, 3]) + 8
+            across, down = abs(peaks[index, 1] - peaks[other, 1]), abs(peaks[index, 2] - peaks[other, 2])
+            alone = alone and (across > reach or down > reach / 2)
+        kept[count] = index
+        count += alone
+    ranked = np.empty((count, 6))
+    for row, index in enumerate(kept[:count]):
+        rivals, rival_z = 0, _PEAK_Z
+        for other in kept[:count]:
+            across, down = abs(peaks[index, 1] - peaks[other, 1]), abs(peaks[index, 2] - peaks[other, 2])
+            if peaks[other, 5] == peaks[index, 5] and down < band_px and across > 24:
+                rivals += 1
+                rival_z = abs(peaks[other, 0]) if rivals == _RIVAL else rival_z
+        for field in range(6):
+            ranked[row, field] = peaks[index, field] / (1.0 if field else min(rival_z, _HIGHEST_WAVE_Z))
+    return ranked
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _halved(image: Floats, shading: Floats) -> Floats:
+    """The median of each 2×2 pixels, which removes dead ones, less the shading."""
+    cells = np.empty((len(image) // 2, image.shape[1] // 2), np.float32)
+    for y in range(len(cells)):
+        upper, lower, row = image[2 * y], image[2 * y + 1], cells[y]
+        for x in range(len(row)):
+            a, b = upper[2 * x] - shading[2 * x], lower[2 * x] - shading[2 * x]
+            c, d = upper[2 * x + 1] - shading[2 * x + 1], lower[2 * x + 1] - shading[2 * x + 1]
+            row[x] = np.float32(0.5) * (max(min(a, b), min(c, d)) + min(max(a, b), max(c, d)))
+    return cells
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _peaks(cells: Floats, zones: Labels, cell_w: int, cell_h: int) -> Array:
+    """The cells that differ in one direction from both their sides."""
+    height, width = cells.shape
+    peaks, found, count = np.empty((cells.size // 16, 6)), 0, width - 2 * _GAP
+    if count < 4:
+        return peaks[:0]
+    clutter, contrast = np.empty(height, np.float32), np.empty((height, count), np.float32)
+    for y in range(height):
+        left, middle, right, line = cells[y, :count], cells[y, _GAP:], cells[y, 2 * _GAP :], contrast[y]
+        for x in range(count):
+            a, b = middle[x] - left[x], middle[x] - right[x]
+            line[x] = max(min(a, b), np.float32(0)) + min(max(a, b), np.float32(0))
+        # A long boat would fill most comparisons across the gap in a row of wide cells, and hide itself.
+        clutter[y] = _deviation(cells[y], _GAP if cell_w < 8 else 1) + _FLOOR
+    for y in range(2, height - 2):
+        deviation = max(clutter[y], (clutter[y - 2] + clutter[y] + clutter[y + 2]) / 3)
+        for x in range(count):
+            if abs(contrast[y, x]) > _PEAK_Z * deviation and found < len(peaks):
+                column, row = (x + _GAP) * cell_w + cell_w // 2, y * cell_h + cell_h // 2
+                if zones[row // 8, column // 8] and _is_peak(contrast, y, x):
+                    peak = peaks[found]
+                    peak[0], peak[1], peak[2] = contrast[y, x] / deviation, column, row
+                    peak[3], peak[4], peak[5] = cell_w, cell_h, zones[row // 8, column // 8]
+                    found += 1
+    return peaks[:found]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _deviation(row: Floats, gap: int) -> float:
+    """From the second differences, clipped twice so that a target does not raise it."""
+    count, limit, mean = len(row) - 2 * gap, np.float32(9), np.float32(0)
+    middle, right = row[gap:], row[2 * gap :]
+    for _ in range(3):
+        total = np.float32(0)
+        for x in range(count):
+            total += min(abs(middle[x] + middle[x] - row[x] - right[x]), limit)
+        mean = total / np.float32(count)
+        limit = np.float32(3) * mean
+    return 0.6 * float(mean)
+
+
+@njit(cache=True, nogil=True)
+def _is_peak(contrast: Floats, y: int, x: int) -> bool:
+    for row in range(y - 1, y + 2):
+        for column in range(x - 2, x + 3):
+            if 0 <= column < contrast.shape[1] and abs(contrast[row, column]) > abs(contrast[y, x]):
+                return False
+    return True
+
+
+def _outline(
+    image: Floats, shading: Floats, bright: bool, x: int, y: int, cell_w: int, cell_h: int
+) -> tuple[Box, Mask, float]:
+    """The last is its isolation: its contrast over that of the strongest thing near it.
+
+    That is 0 for a speck, and for what runs on out of its surroundings, such as a pier, a stripe or a headland.
+    """
+    across, down = 5 * cell_w + 8, 4 * cell_h + 10
+    left, top = max(0, x - across), max(0, y - down)
+    patch: Array = image[top : y + down, left : x + across] - shading[left : x + across]
+    level = np.sort(patch)[:, (patch.shape[1] - 1) // 2 : patch.shape[1] // 2 + 1].mean(1, keepdims=True)
+    sharp = patch - level if bright else level - patch
+    detail: Array = cv2.GaussianBlur(sharp, (3, 3), 0.6)
+    cell = Box(x - left - cell_w // 2, y - top - cell_h // 2, cell_w, cell_h)
+    _, highest, _, (column, row) = cv2.minMaxLoc(detail[cell.slices])
+    peak = (highest + cv2.mean(detail[cell.slices])[0]) / 2
+    parts = cv2.connectedComponents((detail > 0.4 * peak).view(np.uint8))[1]
+    own = parts == parts[cell.y + row, cell.x + column]
+    box = Box(*cv2.boundingRect(own.view(np.uint8)))
+    enclosed = min(box.x, box.y, own.shape[1] - box.x - box.w, len(own) - box.y - box.h) > 0
+    around = np.abs(detail[cv2.dilate(own.view(np.uint8), _GUARD) == 0])
+    isolation = 0.0
+    if enclosed and len(around) and np.count_nonzero(sharp[own] > 0.3 * peak) >= _FEWEST_PIXELS:
+        rank = -1 - len(around) // 100
+        isolation = max(peak, 0) / (float(np.partition(around, rank)[rank]) + _FLOOR)
+    return box._replace(x=box.x + left, y=box.y + top), own[box.slices], isolation

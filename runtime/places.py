@@ -1,0 +1,70 @@
+"""What a target's place says about it: how likely it is to be real, and which alert it needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..engines.classes import OBJECT, PLACES, TargetClass
+from .arrays import Floats
+from .segmentation.segmenter import SCENE_STRIDE
+from .targets import Box, Target
+
+_LIKELY = 0.4  # a class's places need no more probability than this
+_LEAST_ODDS = 0.05  # the map can be wrong, so a sure target survives it
+_SURE = 0.8
+
+
+def cells_of(box: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """The cells of a scene map that a box touches, or else the nearest."""
+    top, bottom = (min(max(y // SCENE_STRIDE, 0), shape[0] - 1) for y in (box.y, box.y + box.h - 1))
+    left, right = (min(max(x // SCENE_STRIDE, 0), shape[1] - 1) for x in (box.x, box.x + box.w - 1))
+    return slice(top, bottom + 1), slice(left, right + 1)
+
+
+def surfaces_behind(box: Box, scene: Floats) -> dict[str, float]:
+    """The probability of each place. Under a target, the map shows what lies behind it."""
+    rows, columns = cells_of(box, scene.shape[1:])
+    cells = scene[:, rows, columns]
+    return dict(zip(PLACES, (cells.sum((1, 2)) / cells[0].size).tolist(), strict=True))
+
+
+def weighed_by_place(
+    name: str, score: float, box: Box, classes: Mapping[str, TargetClass], scene: Floats
+) -> tuple[str, float]:
+    """A target in an unlikely place loses odds. On the water it loses its name instead, and is an object."""
+    row, around = classes[name], surfaces_behind(box, scene)
+    # A ship on the horizon stands in the water and before the sky.
+    below = surfaces_behind(Box(box.x, box.y + box.h + SCENE_STRIDE // 2, box.w, 1), scene)
+    around["water"] = max(around["water"], below["water"])
+    if "water" not in row.places and around["water"] > 1 - _LIKELY:
+        return OBJECT, score
+    likelihood = sum(around[place] for place in row.places) / _LIKELY
+    return name, with_odds(score, min(max(likelihood, _LEAST_ODDS), 1))
+
+
+def with_odds(score: float, factor: float) -> float:
+    return score * factor / (score * factor + 1 - score)
+
+
+def with_alerts(targets: Sequence[Target], classes: Mapping[str, TargetClass], scene: Floats | None) -> list[Target]:
+    """Give each the alert of its place, where its class has one. What is aboard also stays part of its ship."""
+    placed, ships = list(targets), [at for at, target in enumerate(targets) if target.has_hull and not target.weak]
+    for index, target in enumerate(targets):
+        row, alert = classes[target.class_name], None
+        if row.alert_on_land and (under := [at for at in ships if _aboard(target.box, targets[at])]):
+            alert = row.alert_on_land
+            if row.separate and scene is not None:  # it may be a funnel or a fire, which the hull check must see
+                placed[under[0]] = placed[under[0]].joined(replace(target, score=0.0))
+        elif scene is not None and (row.alert_in_water or row.alert_on_land):
+            behind = surfaces_behind(target.box, scene)
+            by_place = {"water": row.alert_in_water, "land": row.alert_on_land}
+            alert = next((kind for place, kind in by_place.items() if behind[place] > _SURE), None)
+        if alert:
+            placed[index] = replace(target, alert=alert)
+    return placed
+
+
+def _aboard(box: Box, ship: Target) -> bool:
+    """It stands on the hull. A swimmer alongside has water below."""
+    x, y = box.x + box.w // 2 - ship.box.x, box.y + box.h - ship.box.y
+    below = ship.mask[max(y, 0) : max(y + 2 + box.h // 2, 0), max(x, 0) : max(x + 1, 0)]
+    return box != ship.box and bool(below.any())
