@@ -1,4 +1,4 @@
-"""One camera's chain: prepare, detect, track, judge, alert."""
+"""One camera's chain: prepare, detect, track, judge, locate, alert."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ..common.errors import InputError
-from .alerts import AlertManager, contact_observations
+from .alerts import AlertManager
 from .anomaly import TemperatureJudge
 from .arrays import Floats
 from .configuration import load_settings
@@ -20,11 +20,13 @@ from .frame import Frame
 from .health.picture import PictureHealth
 from .mode import FILE, Mode
 from .navigation import Navigation, Position
+from .navigation.identification import AisMatcher
 from .preparation import prepare
 from .result import Result
 from .settings import Settings
+from .targets import Observation
 from .threads import ahead
-from .tracking import Tracker
+from .tracking.lookout import Lookout
 
 
 @dataclass
@@ -66,8 +68,10 @@ class Pipeline:
         self._navigation = navigation or Navigation()
         self.manager = manager or AlertManager(settings.alerts, self._navigation)
         self._health = PictureHealth(self._camera.contacts_only)
-        self._tracker = Tracker()
-        self._judge = TemperatureJudge(settings.anomaly, self._tracker.new_id)
+        self._zones = self.manager.zones(name)
+        self._lookout = Lookout(self._camera.mounting, self._zones, settings.alerts.near_m)
+        self._ais = AisMatcher(self._navigation)
+        self._judge = TemperatureJudge(settings.anomaly, self._lookout.new_id)
         self._detector = detector or open_detector(settings, self._camera)
         self._detector_lock = threading.Lock()
         self._closed = False
@@ -83,8 +87,10 @@ class Pipeline:
         A live source is not read ahead, and is watched on through an engine's failure: see `Result.fault`.
         """
         mode: Mode = getattr(frames, "mode", FILE)
-        if mode.wall_clock and not self._camera.contacts_only:
-            self._judge.warm_up()
+        if mode.wall_clock:
+            self._lookout.warm_up()
+            if not self._camera.contacts_only:
+                self._judge.warm_up()
         with closing(ahead(self._detected(frames, mode), max(1, mode.frames_ahead), "detect")) as works:
             for work in works:
                 yield self._conclude(work, mode)
@@ -133,23 +139,42 @@ class Pipeline:
         return work
 
     def _conclude(self, work: _Work, mode: Mode) -> Result:
-        frame, stage_ms = work.frame, work.stage_ms | work.found.stage_ms
-        with self._stage("track", stage_ms):
-            targets = self._tracker.update(frame, work.found.targets)
-        with self._stage("anomaly", stage_ms):
-            targets, temperatures = self._judge.update(frame, targets)
-        with self._stage("alert", stage_ms):
+        frame, found, stage_ms = work.frame, work.found, work.stage_ms | work.found.stage_ms
+        scene = getattr(found, "scene", None)
+        health = self._zones.fit(frame, mode.wall_clock)
+        with self._stage("motion", stage_ms):
             age_s = time.monotonic() - frame.time_s if mode.wall_clock else 0.0
-            view = self._navigation.view(self._camera.mounting, frame, targets, age_s)
+            view = self._navigation.view(self._camera.mounting, frame, (), age_s)
             if frame.navigation:
                 view = replace(view, position=msgspec.convert(frame.navigation, Position))
-            view = replace(view, sightings={one.track: seen for one in targets if (seen := view.sight(one.track))})
-            health = self._health.observe(frame, bool(targets), work.fault)
-            findings = [observation for observation in temperatures if observation.present]
+            view = self._lookout.steady(frame, work.image, found.targets, scene, view)
+        with self._stage("track", stage_ms):
+            targets = self._lookout.track(frame, found.targets)
+        with self._stage("anomaly", stage_ms):
+            targets, temperatures = self._judge.update(frame, targets, self._lookout.motion, view.horizon)
+        with self._stage("alert", stage_ms):
+            view = self._ais.identify(frame, self._lookout.locate(frame, targets, view))
+            withheld = self.manager.withheld(self.name)
+            health += self._health.observe(frame, any(not target.weak for target in found.targets), work.fault)
+            health += [] if self._camera.contacts_only else self._judge.health
+            health.append(Observation("contacts_withheld", withheld > 0, detail=f"{withheld} not yet announced"))
             result = Result(
-                frame, self.name, work.image, work.found.mask, targets, findings, [], view, stage_ms, work.fault
+                frame,
+                self.name,
+                work.image,
+                found.mask,
+                targets=list(view.targets),
+                findings=[observation for observation in temperatures if observation.present],
+                alerts=[],
+                view=view,
+                stage_ms=stage_ms,
+                fault=work.fault,
+                horizon=view.horizon,
+                scene=scene,
+                ignored=self._zones.outlines,
+                withheld=withheld,
             )
-            observations = contact_observations(targets) + temperatures + health
+            observations = self._lookout.observe(view) + temperatures + health
             return replace(result, alerts=self.manager.update(frame, observations, self.name, view, result))
 
     @contextmanager

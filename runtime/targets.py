@@ -90,6 +90,9 @@ class Target:
     afloat: bool = False  # its lower edge is a waterline
     alert: str = "contact"  # the kind that announces it
     weak: bool = False  # below its class's score: it keeps a track alive, and starts one only if it persists
+    age_s: float = 0.0  # since its track began
+    predicted: bool = False  # missed in this frame: its last outline, where it should be by now
+    velocity_px_s: tuple[float, float] = (0.0, 0.0)  # against the scene; zero unless it clearly moves
     max_c: float | None = None
     hull: Literal["normal", "anomalous", "not_judged"] = "not_judged"
     hull_reason: str | None = None  # why the hull is not judged

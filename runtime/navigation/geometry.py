@@ -27,19 +27,31 @@ class Attitude(NamedTuple):
     roll: float
 
 
-def rotate(vector: Vector, attitude: Attitude) -> Vector:
-    """From the axes of a body with this attitude to the axes that the attitude is measured in."""
-    x, y, z = vector
+def rotation(attitude: Attitude) -> tuple[Vector, Vector, Vector]:
+    """The rows of the matrix from the axes of a body with this attitude to the axes that it is measured in."""
     yaw, pitch, roll = map(radians, attitude)
-    y, z = y * cos(roll) - z * sin(roll), y * sin(roll) + z * cos(roll)
-    x, z = x * cos(pitch) + z * sin(pitch), z * cos(pitch) - x * sin(pitch)
-    return x * cos(yaw) - y * sin(yaw), x * sin(yaw) + y * cos(yaw), z
+    cy, sy, cp, sp, cr, sr = cos(yaw), sin(yaw), cos(pitch), sin(pitch), cos(roll), sin(roll)
+    return (
+        (cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr),
+        (sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr),
+        (-sp, cp * sr, cp * cr),
+    )
+
+
+def rotate(vector: Vector, attitude: Attitude) -> Vector:
+    x, y, z = (sum(factor * part for factor, part in zip(row, vector, strict=True)) for row in rotation(attitude))
+    return x, y, z
+
+
+def dip_deg(height_m: float) -> float:
+    """How far the horizon lies below level."""
+    return degrees(acos(_REFRACTED_RADIUS_M / (_REFRACTED_RADIUS_M + max(0.0, height_m))))
 
 
 def range_over_water_m(height_m: float, depression_deg: float) -> float | None:
     """How far along the surface a line of sight meets the water; None if it passes over the horizon."""
     radius, depression = _REFRACTED_RADIUS_M, radians(depression_deg)
-    if height_m <= 0 or depression <= acos(radius / (radius + height_m)):
+    if height_m <= 0 or depression_deg <= dip_deg(height_m):
         return None
     reach = (radius + height_m) * sin(depression)
     slant = reach - sqrt(max(0.0, reach**2 - height_m * (2 * radius + height_m)))

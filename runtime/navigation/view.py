@@ -2,16 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import atan2, degrees, hypot, radians, tan
+from functools import cached_property
+from math import asin, atan2, degrees, hypot, radians, tan
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from msgspec import Struct
 
+from ..arrays import Array
 from ..targets import Box, Target
-from .geometry import Attitude, Position, destination, range_over_water_m, rotate
+from .geometry import Attitude, Position, destination, dip_deg, range_over_water_m, rotation
 from .settings import Mounting
 
-_RANGE_TOLERANCE = 0.25  # a range that could be wrong by more than this share is withheld
+if TYPE_CHECKING:
+    from ..tracking.horizon import Horizon
+
+USUAL_FOV_DEG = 30.0  # assumed where no mounting is given, for what does not depend much on it
+_RANGE_TOLERANCE = 0.4  # a range that could be wrong by more than this share is withheld
 _NEAR_LEVEL_DEG = 10.0  # further from the horizon, an unknown roll spoils the bearing too
+_WATERLINE_PX = 1.0  # the error of a mask's lower edge
+_HEAVE = 0.04  # of the camera's height
 
 
 class Identity(Struct, frozen=True):
@@ -48,6 +58,38 @@ class Pose:
     height_error_m: float = 0.0
     heading_known: bool = True  # if not, the carrier's yaw is 0, and bearings are from the bow
 
+    @property
+    def true_bearings(self) -> bool:
+        return self.heading_known and self.mounting.yaw_deg is not None
+
+    def axes(self, carrier: Attitude) -> Array:
+        """The matrix from the camera's forward, right and down to north, east and down."""
+        mounted = Attitude(self.mounting.yaw_deg or 0, -self.mounting.tilt_deg, self.mounting.roll_deg)
+        return np.asarray(np.array(rotation(carrier)) @ rotation(mounted))
+
+
+def focal_px(fov_deg: float, width: int) -> float:
+    return width / 2 / tan(radians(fov_deg) / 2)
+
+
+def camera_level(
+    horizon: "Horizon", size_hw: tuple[int, ...], fov_deg: float, height_m: float | None = None, inverted: bool = False
+) -> tuple[float, float]:
+    """The camera's tilt (downwards) and roll (right side down) in degrees, from the horizon alone."""
+    rows, columns = size_hw
+    sign = -1 if inverted else 1
+    ahead, right = sign * (rows / 2 - horizon.row(columns / 2)) / focal_px(fov_deg, columns), -sign * horizon.slope
+    return degrees(asin(ahead / hypot(ahead, right, 1))) + dip_deg(height_m or 0), degrees(atan2(right, sign))
+
+
+def camera_rays(pose: Pose, size_hw: tuple[int, ...], level: tuple[float, float] | None = None) -> Array:
+    """The matrix from a pixel's (x, y, 1) to north, east and down. `level` is a tilt and roll that beat the pose's."""
+    rows, columns = size_hw
+    axes, focal = pose.axes(pose.carrier), focal_px(pose.mounting.horizontal_fov_deg, columns)
+    if level:
+        axes = np.array(rotation(Attitude(degrees(atan2(axes[1, 0], axes[0, 0])), -level[0], level[1])))
+    return np.asarray(axes @ ((0, 0, 1), (1 / focal, 0, -columns / 2 / focal), (0, 1 / focal, -rows / 2 / focal)))
+
 
 @dataclass(frozen=True)
 class View:
@@ -59,48 +101,84 @@ class View:
     targets: Sequence[Target]
     sightings: Mapping[int, Sighting] = field(default_factory=dict)  # by track
     velocity: tuple[float, float] | None = None  # our own over the ground: north and east, in m/s
+    horizon: "Horizon | None" = None
 
     def sight(self, track: int | None, box: Box | None = None) -> Sighting | None:
         """Where that target is. `box` stands in for a place that belongs to no target, and gives a bearing at most."""
-        if track is not None and track in self.sightings:
-            return self.sightings[track]
+        if self.pose is None or track in self.sightings:
+            return self.sightings.get(track or 0)
         target = next((target for target in self.targets if target.track == track), None)
-        box = target.box if target else box
-        if self.pose is None or not self.pose.heading_known or box is None:
+        if target is None:
+            return self.sighting(box) if box else None
+        return self.sighting(target.box, self.range_m(target.box) if target.afloat else None)
+
+    def sighting(self, box: Box, ranged: tuple[float, float] | None = None, **motion: Any) -> Sighting | None:
+        """Of a box, with its range and that range's error if they are known. None if nothing is known."""
+        if (pose := self.pose) is None:
             return None
-        pose, mounting, (rows, columns) = self.pose, self.pose.mounting, self.size_hw
-        focal_px = columns / 2 / tan(radians(mounting.horizontal_fov_deg) / 2)
-        camera = Attitude(mounting.yaw_deg, -mounting.tilt_deg, mounting.roll_deg)
+        azimuth, depression = self.direction(box.x + box.w / 2, box.y + box.h / 2)
+        levelled = self.horizon or pose.error_deg is not None or abs(depression) <= _NEAR_LEVEL_DEG
+        aimed = levelled and pose.mounting.yaw_deg is not None
+        bearing = round(azimuth % 360, 1) % 360 if aimed and pose.heading_known else None
+        from_bow = aimed and pose.mounting.platform == "vehicle"
+        relative = round((azimuth - pose.carrier.yaw) % 360, 1) % 360 if from_bow else None
+        if ranged is None:
+            return None if bearing is relative is None else Sighting(bearing, relative_bearing_deg=relative)
+        position = destination(self.position, bearing, ranged[0]) if self.position and bearing is not None else None
+        return Sighting(bearing, round(ranged[0], 1), position, relative, round(ranged[1], 1), **motion)
 
-        def direction(x: float, y: float) -> tuple[float, float]:
-            north, east, down = rotate(rotate((focal_px, x - columns / 2, y - rows / 2), camera), pose.carrier)
-            return degrees(atan2(east, north)), degrees(atan2(down, hypot(north, east)))
+    def direction(self, x: float, y: float) -> tuple[float, float]:
+        """A pixel's azimuth and its angle below level, in degrees. There must be a pose."""
+        north, east, down = [across * x + below * y + rest for across, below, rest in self._rays]
+        return degrees(atan2(east, north)), degrees(atan2(down, hypot(north, east)))
 
+    @cached_property
+    def down(self) -> tuple[float, float]:
+        """Which way the world's down runs in the picture, however the camera is rolled. There must be a pose."""
+        x, y, _ = self._rays[2]
+        length = hypot(x, y)
+        return (x / length, y / length) if length > 1e-9 else (0.0, 1.0)
+
+    def range_m(self, box: Box, depth_px: float | None = None) -> tuple[float, float] | None:
+        """The range of a waterline, and its error. It lies `depth_px` down from the box's middle, or on its side."""
+        pose, (rows, columns) = self.pose, self.size_hw
+        if pose is None or pose.height_m is None:
+            return None
+        right, below = self.down
         middle_x, middle_y = box.x + box.w / 2, box.y + box.h / 2
-        bearing, depression = direction(middle_x, middle_y)
-        bearing = round(bearing % 360, 1) % 360
-        if pose.error_deg is None:
-            return Sighting(bearing) if abs(depression) <= _NEAR_LEVEL_DEG else None
-        if target is None or not target.afloat or pose.height_m is None:
-            return Sighting(bearing)
-
-        # The waterline is the side of the box that faces down in the world, however the camera is rolled.
-        steps = (0, 1), (0, -1), (1, 0), (-1, 0)
-        right, below = max(steps, key=lambda step: direction(middle_x + step[0], middle_y + step[1])[1])
-        x, y = middle_x + right * box.w / 2, middle_y + below * box.h / 2
-        if not (0 < x < columns and 0 < y < rows):
-            return Sighting(bearing)  # cut by the frame
-        depression = direction(x, y)[1]
-        error_deg = pose.error_deg + degrees(1 / focal_px)
-        range_m = range_over_water_m(pose.height_m, depression)
-        farthest_m = range_over_water_m(pose.height_m + pose.height_error_m, depression - error_deg)
-        # Straight down the range is nearly zero, so there the height sets the scale.
-        if (
-            range_m is None
-            or farthest_m is None
-            or farthest_m - range_m > _RANGE_TOLERANCE * max(range_m, pose.height_m)
-        ):
-            return Sighting(bearing)
-        return Sighting(
-            bearing, round(range_m, 1), destination(self.position, bearing, range_m) if self.position else None
+        side_px, middle, extent = (
+            (box.h / 2, middle_y, rows) if abs(below) >= abs(right) else (box.w / 2, middle_x, columns)
         )
+        if not 0 < middle + (side_px if max(right, below, key=abs) > 0 else -side_px) < extent:
+            return None  # cut by the frame
+        pixel_deg = degrees(1 / focal_px(pose.mounting.horizontal_fov_deg, columns))
+        level_error_deg = self.horizon.error_px * pixel_deg if self.horizon else pose.error_deg
+        if level_error_deg is None:
+            return None
+        depth_px = side_px if depth_px is None else depth_px
+        depression = self.direction(middle_x + right * depth_px, middle_y + below * depth_px)[1]
+        range_m = range_over_water_m(pose.height_m, depression)
+        highest_m = pose.height_m + max(pose.height_error_m, _HEAVE * pose.height_m)
+        farthest_m = range_over_water_m(highest_m, depression - level_error_deg - _WATERLINE_PX * pixel_deg)
+        if range_m is None or farthest_m is None:
+            return None
+        # Straight down the range is nearly zero, so there the height sets the scale.
+        return (
+            (range_m, farthest_m - range_m)
+            if farthest_m - range_m <= _RANGE_TOLERANCE * max(range_m, pose.height_m)
+            else None
+        )
+
+    @cached_property
+    def rays(self) -> Array:
+        """See `camera_rays`. There must be a pose."""
+        pose = self.pose
+        assert pose
+        fov_deg, inverted = pose.mounting.horizontal_fov_deg, pose.mounting.inverted
+        level = self.horizon and camera_level(self.horizon, self.size_hw, fov_deg, pose.height_m, inverted)
+        return camera_rays(pose, self.size_hw, level)
+
+    @cached_property
+    def _rays(self) -> list[list[float]]:
+        rows: list[list[float]] = self.rays.tolist()
+        return rows

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..navigation import Sighting
 from ..result import Result
 from ..targets import Box, Target
 
@@ -13,6 +14,7 @@ Colour = tuple[int, int, int]  # blue, green, red
 
 _HULL_COLOURS = {"normal": (120, 230, 90), "anomalous": (40, 190, 255), "not_judged": (235, 220, 80)}
 _HOT, _COLD = (70, 70, 255), (255, 150, 70)
+_HORIZON, _IGNORED = (255, 255, 255), (220, 130, 220)
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.42
 _OUTLINE_GAP = np.ones((3, 3), np.uint8)
 
@@ -31,8 +33,18 @@ def draw_overlay(result: Result, min_width: int = 640) -> Array:
         grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
 
+    if horizon := result.horizon:  # only its ends, since distant ships lie on it
+        for start, end in ((0, 0.04), (0.96, 1)):
+            ends = [
+                (round(zoom * horizon.width * x), round(zoom * horizon.row(horizon.width * x))) for x in (start, end)
+            ]
+            cv2.line(picture, ends[0], ends[1], _HORIZON, 2)
+    for corners in result.ignored:
+        cv2.polylines(picture, [zoom * corners], True, _IGNORED)
+        x, y = corners[corners[:, 1].argmin()].tolist()
+        _label(picture, "ignored", zoom * x + 3, zoom * y + 14, _IGNORED)
     for target in result.targets:
-        _outline(picture, target, zoom)
+        _outline(picture, target, result.view.sightings.get(target.track), zoom)
     labelled: Counter[int | None] = Counter()  # the findings on one target get a line each
     for finding in result.findings:
         if finding.box is None:
@@ -47,6 +59,8 @@ def draw_overlay(result: Result, min_width: int = 640) -> Array:
         )
     if result.fault:
         _label(picture, "NO TARGETS MEASURED: the engine failed", 4, 16, _HOT)
+    elif result.withheld:
+        _label(picture, f"{result.withheld} contacts not yet announced", 4, 16, _HULL_COLOURS["anomalous"])
     return picture
 
 
@@ -54,7 +68,7 @@ def encode_jpeg(picture: Array) -> bytes:
     return cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, 88))[1].tobytes()
 
 
-def _outline(picture: Array, target: Target, zoom: int) -> None:
+def _outline(picture: Array, target: Target, sighting: Sighting | None, zoom: int) -> None:
     """The line runs just outside the target, so that a small one stays visible."""
     colour = _HULL_COLOURS[target.hull]
     x, y = target.box.x * zoom, target.box.y * zoom
@@ -63,7 +77,9 @@ def _outline(picture: Array, target: Target, zoom: int) -> None:
     contours, _ = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(x - 1, y - 1))
     cv2.drawContours(picture, contours, -1, colour, 1)
     warmest = "" if target.max_c is None else f" {target.max_c:.0f}C"
-    _label(picture, f"{target.class_name} {target.track}{warmest}", x, y - 7, colour)
+    distance = f" {sighting.range_m:.0f}m" if sighting and sighting.range_m is not None else ""
+    name = sighting.ais.name if sighting and sighting.ais and sighting.ais.name else target.class_name
+    _label(picture, f"{name} {target.track}{warmest}{distance}", x, y - 7, colour)
 
 
 def _label(picture: Array, text: str, x: int, baseline: int, colour: Colour) -> None:

@@ -32,6 +32,7 @@ class TargetRecord(Struct, kw_only=True, omit_defaults=True):
     hull: str
     hull_reason: str | None = None
     zones: tuple[ZoneRecord, ...] = ()
+    predicted: bool = False
     # The fields of a Sighting.
     bearing_deg: float | None = None
     relative_bearing_deg: float | None = None
@@ -72,6 +73,7 @@ def frame_record(result: Result) -> FrameRecord:
             box=Box(*map(int, target.box)),
             score=round(float(target.score), 3),
             max_c=None if target.max_c is None else round(float(target.max_c), 2),
+            predicted=target.predicted,
             hull=target.hull,
             hull_reason=target.hull_reason,
             zones=tuple(

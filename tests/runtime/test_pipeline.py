@@ -29,7 +29,7 @@ def test_stream_gives_what_process_gives(warm):
     with Pipeline(model=warm) as one, Pipeline(model=warm) as other:
         streamed = list(one.stream(frames))
         assert [outcome(result) for result in streamed] == [outcome(other.process(frame)) for frame in frames]
-    assert streamed[0].targets[0].box == SHIP
+    assert [[target.box for target in result.targets] for result in streamed[2:4]] == [[], [SHIP]]  # once confirmed
     assert "over_temperature" in raised(streamed)
 
 
@@ -47,7 +47,7 @@ def test_a_stream_reads_only_a_little_ahead_and_ends_its_threads_when_left(warm)
 
 def test_a_source_that_fails_gives_its_frames_and_then_its_error(warm):
     def frames():
-        yield scene()
+        yield replace(scene(), still=True)
         raise InputError("torn")
 
     with Pipeline(model=warm) as pipeline:

@@ -18,6 +18,10 @@ FRAME = Frame(np.zeros((512, 640), np.uint8))
 CENTRED = Box(310, 250, 20, 6)  # its waterline is in the middle of the picture
 
 
+def placed(sighting):
+    return sighting.bearing_deg, sighting.range_m
+
+
 class Vehicle:
     def __init__(self, heading=None, attitudes=()):
         self.now = 0.0
@@ -74,14 +78,15 @@ def test_a_boat_projected_into_a_tilted_camera_is_found_where_it_was(heading, pi
 def test_only_what_is_known_is_given():
     level = [Attitude(0, 0, 0)] * 2
     assert Navigation().view(None, FRAME, []).sight(1, CENTRED) is None
-    assert Vehicle(None, level).sight(tilt_deg=5) is None
-    assert Vehicle(90).sight(tilt_deg=5) == Sighting(90)
+    assert placed(Vehicle(None, level).sight(tilt_deg=5)) == (None, 57.2)  # a range needs no heading
+    assert placed(Vehicle(90, level).sight(tilt_deg=5, yaw_deg=None)) == (None, 57.2)
+    assert placed(Vehicle(90).sight(tilt_deg=5)) == (90, None)
     assert Vehicle(90).sight(tilt_deg=45) is None
     vehicle = Vehicle(90, level)
-    assert vehicle.sight(tilt_deg=5) == Sighting(90, 57.2)
-    assert vehicle.sight(tilt_deg=5, afloat=False) == Sighting(90)
-    assert vehicle.sight(tilt_deg=5, height_m=None) == Sighting(90)
-    assert vehicle.sight(Box(310, 400, 20, 112), tilt_deg=5) == Sighting(90)
+    assert placed(vehicle.sight(tilt_deg=5)) == (90, 57.2)
+    assert placed(vehicle.sight(tilt_deg=5, afloat=False)) == (90, None)
+    assert placed(vehicle.sight(tilt_deg=5, height_m=None)) == (90, None)
+    assert placed(vehicle.sight(Box(310, 400, 20, 112), tilt_deg=5)) == (90, None)
     vehicle.navigation.position.set(Position(0, 0))
     assert vehicle.sight(tilt_deg=5).position == Position(0, 0.000514)
 
@@ -97,14 +102,14 @@ def test_a_range_is_withheld_when_the_pointing_is_not_good_enough():
 def test_pointing_goes_stale():
     vehicle = Vehicle(90, [Attitude(0, 0, 0)] * 2)
     vehicle.now += 1
-    assert vehicle.sight(tilt_deg=5) == Sighting(90)
+    assert placed(vehicle.sight(tilt_deg=5)) == (90, None)
     assert vehicle.sight(platform="gimbal") is None
     vehicle.now += 1
-    assert vehicle.sight(tilt_deg=5) is None
+    assert vehicle.sight(tilt_deg=5) == Sighting(relative_bearing_deg=0)
 
 
 def test_a_panning_gimbal_is_read_at_the_moment_of_the_frame():
     vehicle = Vehicle(None, [Attitude(yaw, -45, 0) for yaw in (10, 20, 30, 40)])
     vehicle.navigation.altitude.set(Altitude(500, 500))
     sighting = vehicle.sight(platform="gimbal", height_m=None, water_level_m=400, age_s=0.2)
-    assert sighting == Sighting(20, 100)
+    assert placed(sighting) == (20, 100)

@@ -9,10 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thermwatch.runtime.frame import Frame
+from thermwatch.runtime.navigation import View
 from thermwatch.runtime.targets import Box, Target
 from thermwatch.runtime.tracking import Tracker
+from thermwatch.runtime.tracking.stabiliser import Stabiliser
 
 COUNTS = np.zeros((512, 640), np.uint8)
+BLANK = np.zeros(COUNTS.shape, np.float32)
 
 
 def target(x, y, w=30, h=10, has_hull=False):
@@ -21,10 +24,12 @@ def target(x, y, w=30, h=10, has_hull=False):
 
 def numbers_by_name(scene, seconds, fps):
     """`scene(time_s)` maps names to targets. Gives the track numbers that each name was given."""
-    tracker, numbers = Tracker(), defaultdict(set)
+    stabiliser, tracker, numbers = Stabiliser(), Tracker(), defaultdict(set)
     for index in range(round(seconds * fps)):
         seen = scene(index / fps)
-        tracks = {one.box: one.track for one in tracker.update(Frame(COUNTS, index / fps), list(seen.values()))}
+        frame, found = Frame(COUNTS, index / fps), list(seen.values())
+        motion = stabiliser.update(frame, BLANK, found, View(None, None, BLANK.shape, ()))
+        tracks = {one.box: one.track for one in tracker.update(frame, found, motion)}
         for name, one in seen.items():
             numbers[name].add(tracks[one.box])
     return numbers

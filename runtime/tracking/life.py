@@ -1,0 +1,152 @@
+"""A track's life: its start, the evidence that confirms it, the vote on its class, crossings, and its end."""
+
+import numpy as np
+
+from ..arrays import Array
+from . import kalman
+from .kalman import JOINED, KIND, PROOF_PER_S, SIZE, VOTE
+from .kernel import kernel, nowhere
+
+_COAST_S = 3.0  # a confirmed track outlives a gap this long, and an old one up to the longer time
+_TENTATIVE_COAST_S = 0.5
+_SHOWN_S = 0.5  # a missed track is still reported for this long
+_HIDDEN_S = 60.0
+_AWAY_S, _REMEMBERED_S = 20.0, 120.0  # out of view: without a true bearing, and with one
+_UNTIMED_S = 0.1  # what a frame counts for when frames carry no times
+_ROUNDING = 1e-6
+_FADE_PER_S = 0.6  # of the evidence, while an unconfirmed track is missed
+_VOTE_S = 2.0  # a class that has lost for this long is replaced, however long it led
+_SHRINK_PER_S = 0.01
+_CROSSING_PX_PER_S = 1.5
+_MIN_CROSSER_S, _MIN_CROSSER_PX = 1.0, 10  # anything briefer or smaller is a glint or a stray piece
+_MIN_SPEED = 0.004  # frame widths a second
+
+# The columns of what is reported for each detection.
+OWNER, CROSSING, SPEED_X, SPEED_Y = range(4)
+
+
+@kernel
+def advance(
+    tracks: Array, detections: Array, own: Array, covering: Array, rays: Array,
+    step_s: float, longest_coast_s: float, height: int, width: int,
+) -> tuple[Array, Array]:  # fmt: skip
+    """The tracks after this frame, and a row for each detection. `rays` is zeros if the heading is not known."""
+    report = np.zeros((len(detections), 4))
+    owner = nowhere(len(detections))
+    for at, index in enumerate(own):
+        if index >= 0:
+            owner[index] = at
+    crossing = _hide(tracks, detections, own, covering, owner)
+
+    after, count = np.zeros(len(tracks) + len(detections), tracks.dtype), 0
+    for at in range(len(tracks)):
+        track, index = tracks[at], own[at]
+        if index >= 0:
+            if not crossing[index]:
+                kalman.correct(track, detections[index], height, width)
+            _count_sighting(track, detections[index], crossing[index], rays, step_s)
+            owner[index] = count
+        elif not _lives_on(track, step_s, longest_coast_s):
+            continue
+        after[count], count = track, count + 1
+    for index in range(len(detections)):
+        if owner[index] < 0:
+            kalman.start(after[count], detections[index], height, width)
+            _count_sighting(after[count], detections[index], False, rays, 0.0)
+            owner[index], count = count, count + 1
+        track = after[owner[index]]
+        report[index, OWNER], report[index, CROSSING] = owner[index], crossing[index]
+        for axis in range(2):
+            speed = track["velocity"][axis]
+            if abs(speed) > _MIN_SPEED * width + min(2 * np.sqrt(track["velocity_variance"][axis]), 0.02 * width):
+                report[index, SPEED_X + axis] = speed
+    return after[:count], report
+
+
+@kernel
+def coasting(tracks: Array) -> list[tuple[int, float, float]]:
+    """The number and expected middle of each track that was missed only just now, and for less than it was seen."""
+    return [
+        (track["number"], track["expected"][0], track["expected"][1])
+        for track in tracks
+        if track["confirmed"] and 0 < track["placed_s"] <= min(_SHOWN_S, track["age_s"] / 2) and not track["hidden_s"]
+    ]
+
+
+@kernel
+def _count_sighting(track: Array, detection: Array, crossing: bool, rays: Array, step_s: float) -> None:
+    track["hits"] += 1
+    untimed_s = _UNTIMED_S if step_s == 0 and track["hits"] > 1 else 0.0
+    track["age_s"] += track["placed_s"] + untimed_s
+    track["placed_s"] = track["missed_s"] = track["away_s"] = track["hidden_s"] = 0.0
+    track["evidence"] += detection[PROOF_PER_S] * (step_s + untimed_s)
+    lasted = track["hits"] >= (3 if step_s < 1 else 2) and track["age_s"] >= track["probation_s"] - _ROUNDING
+    track["confirmed"] |= lasted and track["evidence"] >= 1 - _ROUNDING
+    track["away"] = False
+    for axis in range(3):
+        track["ray"][axis] = rays[axis, 0] * track["place"][0] + rays[axis, 1] * track["place"][1] + rays[axis, 2]
+    if crossing:
+        return
+    if not detection[JOINED]:
+        length = max(detection[SIZE], detection[SIZE + 1])
+        track["whole_px"] = max(length, track["whole_px"] * (1 - _SHRINK_PER_S * step_s))
+    vote = detection[VOTE] * (min(step_s, _VOTE_S / 3) or 0.03)
+    if detection[KIND] == track["kind"]:
+        track["lead"] = max(track["lead"], min(track["lead"] + vote, _VOTE_S * detection[VOTE]))
+    elif vote > track["lead"]:
+        track["kind"], track["lead"] = int(detection[KIND]), vote - track["lead"]
+    else:
+        track["lead"] -= vote
+
+
+@kernel
+def _lives_on(track: Array, step_s: float, longest_coast_s: float) -> bool:
+    if track["away_s"] > (_REMEMBERED_S if kalman.has_ray(track) else _AWAY_S) or track["hidden_s"] > _HIDDEN_S:
+        return False
+    if track["confirmed"]:
+        return bool(track["missed_s"] <= max(_COAST_S, 3 * step_s, min(3 * track["age_s"], longest_coast_s)))
+    if track["away"]:
+        return bool(track["hits"] >= 3)
+    track["evidence"] = max(0.0, track["evidence"] - _FADE_PER_S * step_s)
+    return bool(track["missed_s"] <= max(_TENTATIVE_COAST_S if track["hits"] > 1 else 0.2, 2.5 * step_s))
+
+
+@kernel
+def _hide(tracks: Array, detections: Array, own: Array, covering: Array, owner: Array) -> Array:
+    """Keep the tracks that lie in another's outline. Says for each detection whether tracks pass each other in it.
+
+    Such an outline belongs to the largest of them, and moves them all together without changing size or velocity.
+    """
+    crossing, passing = np.zeros(len(detections), np.bool_), nowhere(len(tracks))
+    for at, track in enumerate(tracks):
+        index = covering[at]
+        if own[at] >= 0 or index < 0 or owner[index] < 0 or not track["confirmed"]:
+            continue
+        host = tracks[owner[index]]
+        if not host["confirmed"] or track["age_s"] < _MIN_CROSSER_S:
+            continue
+        track["hidden_s"] += track["missed_s"]
+        track["missed_s"] = 0.0
+        apart = np.hypot(track["velocity"][0] - host["velocity"][0], track["velocity"][1] - host["velocity"][1])
+        if apart > _CROSSING_PX_PER_S and np.hypot(track["size"][0], track["size"][1]) >= _MIN_CROSSER_PX:
+            crossing[index], passing[at], passing[owner[index]] = True, index, index
+            if track["size"][0] * track["size"][1] > host["size"][0] * host["size"][1]:
+                own[owner[index]], own[at], owner[index] = -1, index, at
+    for index in range(len(detections)):
+        if crossing[index]:
+            _move_together(tracks, [at for at in range(len(tracks)) if passing[at] == index], detections[index])
+    return crossing
+
+
+@kernel
+def _move_together(tracks: Array, group: list[int], detection: Array) -> None:
+    for axis in range(2):
+        low, high = np.inf, -np.inf
+        for at in group:
+            middle, half = tracks[at]["expected"][axis], tracks[at]["size"][axis] / 2
+            low, high = min(low, middle - half), max(high, middle + half)
+        for at in group:
+            track = tracks[at]
+            track["place"][axis] = track["expected"][axis] + detection[axis] + (detection[SIZE + axis] - low - high) / 2
+            track["variance"][axis], track["covariance"][axis], track["placed_s"] = 16 + 4 * track["hidden_s"], 0.0, 0.0
+            track["velocity_variance"][axis] = min(track["velocity_variance"][axis], 16.0)
