@@ -117,14 +117,14 @@ def imperfect(glimpse: Glimpse, rng: np.random.Generator) -> list[Target]:
         )
         if luck > 0.1 and right > left and bottom > top:
             score = rng.uniform(0.35, 0.7) if luck < 0.3 else rng.uniform(0.8, 1)
-            found.append(_solid(Box(left, top, right - left, bottom - top), score))
+            found.append(solid(Box(left, top, right - left, bottom - top), score))
     for _ in range(rng.poisson(0.5)):
         box = Box(*rng.integers((0, 0, 4, 3), (width - 20, height - 10, 20, 10)).tolist())
-        found.append(_solid(box, rng.uniform(0.35, 0.95)))
+        found.append(solid(box, rng.uniform(0.35, 0.95)))
     return found
 
 
-def _solid(box: Box, score: float) -> Target:
+def solid(box: Box, score: float) -> Target:
     return Target("ship", box, score, np.ones((box.h, box.w), np.bool_), afloat=True, weak=score < 0.7)
 
 

@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.runtime.tracking.rig import Watch, boat
+from thermwatch.runtime import Frame
+from thermwatch.runtime.targets import Box
+from thermwatch.runtime.tracking import Tracker
+from thermwatch.runtime.tracking.pieces import join_pieces
+
+
+def numbers(results):
+    return {target.track for result in results for target in result.targets}
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+@pytest.mark.parametrize(("lasts_s", "score"), [(0.2, 1.0), (1.0, 1.0), (1.0, 0.75), (2.5, 0.5)])
+def test_a_flash_or_a_breaking_wave_gets_no_number(fps, lasts_s, score):
+    watch = Watch(fps)
+    results = watch.play(4, lambda t: [boat(150, 120, 20, 6, score, weak=score < 0.7)] if 1 <= t < 1 + lasts_s else [])
+    assert not numbers(results)
+    assert not watch.raised()
+    assert numbers(watch.play(1, lambda t: [boat(5, 200)])) == {1}
+
+
+def test_a_faint_target_is_confirmed_if_it_persists_and_not_if_it_flickers():
+    faint = [boat(150, 120, 8, 4, 0.5, weak=True)]
+    assert numbers(Watch().play(6, lambda t: faint)) == {1}
+    assert not numbers(Watch().play(20, lambda t: faint if round(10 * t) % 2 else []))
+
+
+def test_weak_detections_keep_a_track_and_a_short_gap_is_bridged():
+    watch = Watch()
+    results = watch.play(
+        25, lambda t: [] if 2 < t < 3.05 else [boat(20 + 10 * t, 120, score=1 if t < 1 else 0.4, weak=t >= 1)]
+    )
+    assert numbers(results) == {1}
+    assert len(watch.raised()) == 1
+    assert [[one.predicted for one in result.targets] for result in results[20:32]] == [
+        [False],
+        *[[True]] * 5,
+        *[[]] * 5,
+        [False],
+    ]
+    assert results[24].targets[0].box == Box(44, 120, 30, 10)
+
+
+def test_the_class_is_a_vote_in_which_a_name_beats_object():
+    def scene(time_s):
+        name = ("object", "ship", "object", "ship", "object", "aircraft", "ship")[round(10 * time_s) % 7]
+        return [boat(20, 120, name=name, has_hull=name == "ship")]
+
+    results = Watch().play(5, scene)
+    assert {(one.track, one.class_name, one.has_hull) for result in results for one in result.targets} == {
+        (1, "ship", True)
+    }
+
+
+def test_frames_without_times_or_far_apart_still_give_targets():
+    for step_s, frames in ((0, 4), (5, 2)):
+        tracker = Tracker(confirming=True)
+        seen = [tracker.update(Frame(np.zeros((99, 99)), n * step_s), [boat(20, 20)]) for n in range(frames)]
+        assert [target.track for target in seen[-1]] == [1]
+
+
+def test_a_still_keeps_only_what_is_sure():
+    found = [boat(20, 20), boat(20, 60, score=0.5, weak=True)]
+    assert [one.box for one in Tracker(confirming=True).update(Frame(np.zeros((99, 99)), still=True), found)] == [
+        found[0].box
+    ]
+
+
+def test_a_hot_place_on_an_unconfirmed_ship_shares_its_number():
+    tracker = Tracker(confirming=True)
+    assert not tracker.update(Frame(np.zeros((99, 99))), [boat(20, 20)])
+    assert [tracker.new_id(Box(70, 70, 4, 4)), tracker.new_id(Box(25, 22, 4, 4))] == [1, 2]
+    seen = [tracker.update(Frame(np.zeros((99, 99)), n / 10), [boat(20, 20)]) for n in range(1, 5)]
+    assert seen[-1][0].track == 2
+
+
+def hull(*box, **fields):
+    return boat(*box, has_hull=True, **fields)
+
+
+def test_barges_in_line_stay_apart():
+    barges = [hull(12 + 60 * (n % 10), 240 + 50 * (n // 10), 48, 8) for n in range(50)]
+    assert len(join_pieces(barges)) == 50
+    assert len(join_pieces([hull(10, 50, 90, 8), hull(112, 50, 48, 8)])) == 2
+
+
+def test_a_hull_cut_at_a_cold_zone_is_one_ship():
+    stern = hull(10, 30, 110, 32)
+    stern.mask[:20, 30:] = False  # upper works aft
+    (ship,) = join_pieces([stern, hull(136, 50, 70, 12)])
+    assert ship.box == (10, 30, 196, 32)
+
+
+def test_a_doubtful_piece_joins_the_nearer_ship_and_a_sure_or_distant_one_is_another():
+    ships, mast = [hull(10, 10, 110, 20), hull(10, 50, 100, 20)], hull(40, 40, 3, 6, score=0.8)
+    assert [one.box for one in join_pieces([*ships, mast])] == [(10, 10, 110, 20), (10, 40, 100, 30)]
+    assert len(join_pieces([*ships, replace(mast, score=0.98)])) == 3
+    assert len(join_pieces([*ships, hull(200, 40, 3, 6, score=0.8)])) == 3
+
+
+def test_a_sail_belongs_to_the_hull_and_mast_around_it():
+    assert len(join_pieces([hull(10, 10, 60, 90), hull(15, 20, 20, 60)])) == 1
