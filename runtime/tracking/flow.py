@@ -12,6 +12,7 @@ _SMALL_PX = 160  # the longer side of the picture in which corners are followed
 _BLOCK, _WINDOW = 4, 8
 _CELLS = 7  # one corner is taken from each cell of a grid with this many a side
 _MIN_CONTRAST = 0.005**2 * _WINDOW**2  # above the sensor's own fixed pattern
+_MIN_ROUNDNESS = 0.03  # of the contrast across it: along a mere edge, such as the horizon, a window slides
 _MIN_LIKENESS = 0.8
 _CORNER_ERROR = 0.12  # of a pixel of the small picture
 _MAX_BOXES, _ANCHORS = 24, 3
@@ -112,7 +113,7 @@ def _corners(small: Floats, avoided: Array, factor: int) -> Array:
             b = tensor[1, y, x] + tensor[1, y, x + 1] + tensor[1, y + 1, x] + tensor[1, y + 1, x + 1]
             c = tensor[2, y, x] + tensor[2, y, x + 1] + tensor[2, y + 1, x] + tensor[2, y + 1, x + 1]
             contrast = (a + c - np.sqrt((a - c) * (a - c) + 4 * b * b)) / 8
-            if contrast > _MIN_CONTRAST:
+            if contrast > _MIN_CONTRAST + _MIN_ROUNDNESS * (a + c) / 4:
                 cell = y * _CELLS // rows * _CELLS + x * _CELLS // columns
                 if contrast > best[cell]:
                     best[cell], corners[cell, 0], corners[cell, 1] = (

@@ -132,7 +132,7 @@ def _looks_like_sea(
     against = 0
     if step >= _CLEAR * sky:  # a band has a second side
         for depth in range(_BELOW):
-            against += -sign * quantile(below[depth, :count], 0.5) > 0.45 * step
+            against += -sign * quantile(below[depth, :count], 0.5) > (0.33 if unmapped else 0.45) * step
         return not against
     for at in range(count):  # with no map, any sharp edge further up may be a skyline
         against += highest[at] > max(0.4 * step, 12 * quietest[at])

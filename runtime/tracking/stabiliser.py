@@ -1,7 +1,7 @@
 """Measuring the camera's motion once a frame: from corners, the horizon, the targets and the instruments."""
 
 from collections.abc import Sequence
-from math import atan2, cos, degrees, exp, hypot, radians, sin, tan
+from math import atan2, cos, degrees, exp, hypot, radians, remainder, sin, tan
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from ..navigation.view import USUAL_FOV_DEG, Pose, View, camera_rays, focal_px
 from ..targets import Target
 from . import fitting, flow
 from .horizon import Horizon
-from .motion import UNKNOWN, Motion
+from .motion import MEASURED_PX, UNKNOWN, Motion
 
 _BREAK_S = 2.0  # frames further apart have nothing in common
 _MOMENTUM_S = 0.5  # with nothing measured, a turn is taken to die away over this time
@@ -71,7 +71,7 @@ class Stabiliser:
                 terms, error_px = fitting.solve_robustly(
                     priors, others, fitting.point_equations(pairs, height, width), terms
                 )
-            self._rates = terms / step_s
+            self._rates = terms / step_s * (1 if error_px <= MEASURED_PX else exp(-step_s / _MOMENTUM_S))
         else:
             self._rates = terms
         self._time_s, self._size_hw, self._pyramid, self._horizon = frame.time_s, image.shape, pyramid, horizon
@@ -94,7 +94,7 @@ class Stabiliser:
 
     def _priors(self, step_s: float, width: int, pose: Pose | None, horizon: Horizon | None) -> Array:
         """The camera goes on turning as it did, does not zoom, and has the perspective of its lens."""
-        across, down, roll = (self._rates[:3] * (step_s * exp(-step_s / _MOMENTUM_S))).tolist()
+        across, down, roll = (self._rates[:3] * step_s).tolist()
         lens = tan(radians(pose.mounting.horizontal_fov_deg if pose else USUAL_FOV_DEG) / 2) ** 2
         free = width * (0.01 + 0.3 * step_s)
         bent = 0.02 + lens * (abs(across) + abs(down)) * (0.1 if pose else 0.7)
@@ -133,8 +133,9 @@ class Stabiliser:
         earlier = Attitude(*(angle - rate * step_s for angle, rate in zip(angles, rates, strict=True)))
         turn = (pose.axes(pose.carrier).T @ pose.axes(earlier)).tolist()
         across, down, roll = focal * turn[1][0], focal * turn[2][0], half * turn[2][1]
-        # Readings come late and seldom, so they only decide what the picture leaves open.
-        error = 0.1 if pose.mounting.platform == "fixed" else 1 + 0.3 * (abs(across) + abs(down) + abs(roll))
+        # Readings come late and seldom, which matters as much as the rates change.
+        unsteady = 2 * focal * radians(sum(angle.change for angle in self._angles)) * step_s
+        error = 0.1 if pose.mounting.platform == "fixed" else 1 + 0.02 * abs(across) + unsteady
         x, y = cos(radians(pose.mounting.roll_deg)), -sin(radians(pose.mounting.roll_deg))  # level, in the picture
         rows = [
             (x, y, 0, 0, 0, 0, x * across + y * down, error),
@@ -150,6 +151,7 @@ class _Rate:
     def __init__(self) -> None:
         self._angle: float | None = None
         self._changed_s = self._rate = self._interval_s = 0.0
+        self.change = 0.0  # of the rate, at the latest reading
 
     def update(self, angle: float | None, time_s: float) -> float:
         since_s = time_s - self._changed_s
@@ -157,8 +159,9 @@ class _Rate:
             self._changed_s, self._rate = time_s, 0.0
         elif angle != self._angle:
             self._changed_s, self._interval_s = time_s, min(since_s, _HOLD_S)
-            self._rate = ((angle - self._angle + 180) % 360 - 180) / self._interval_s
+            rate = remainder(angle - self._angle, 360) / self._interval_s
+            self._rate, self.change = rate, abs(rate - self._rate)
         elif since_s > 1.5 * self._interval_s:
-            self._changed_s, self._rate = time_s - self._interval_s, 0.0
+            self._rate, self.change = 0.0, abs(self._rate) if self._rate else self.change * (since_s < _HOLD_S)
         self._angle = angle
         return self._rate

@@ -43,9 +43,9 @@ def identities(passages: int) -> None:
                 totals[name].update(matched=score.matched, boxes=score.boxes, contacts=contacts)
                 totals[name].update(objects=len(score.objects), numbers=len(score.numbers))
         for name, n in totals.items():
-            contacts = f", {n['contacts'] / n['objects']:.2f} contacts" if n["contacts"] else ""
-            print(f"  {fps:2} fps, {name:26} IDF1 {2 * n['matched'] / n['boxes']:.3f}; ", end="")
-            print(f"{n['numbers'] / n['objects']:.2f} numbers{contacts} an object")
+            print(f"  {fps:2} fps, {name:26} IDF1 {2 * n['matched'] / n['boxes']:.3f}; for each object", end=" ")
+            announced = f" and {n['contacts'] / n['objects']:.2f} contacts" if n["contacts"] else ""
+            print(f"{n['numbers'] / n['objects']:.2f} numbers{announced}")
 
 
 def _passage(seed: int, fps: float) -> dict[str, tuple[IdentityScore, int]]:
@@ -140,13 +140,9 @@ def horizons(data: Path, model: Path | None) -> None:
             horizon = pipeline.process(replace(read_image(data / "infml-sea" / row.pop("file")), still=True)).horizon
             labels = [(int(key.removeprefix("y_at_x")) + 0.5, float(y)) for key, y in row.items()]
             errors_px.append(max(abs(horizon.row(x) - y) for x, y in labels) if horizon else np.inf)
-    print(
-        f"Real: the horizon is within 4 px of the label along its whole length in {sum(e <= 4 for e in errors_px)}",
-        end="",
-    )
-    print(
-        f" of the last {len(errors_px)} InfML-HDD frames; the median of that largest error is {np.median(errors_px):.1f} px"
-    )
+    near = sum(error <= 4 for error in errors_px)
+    print(f"Real: in {near} of the last {len(errors_px)} InfML-HDD frames, all of the horizon is within 4 px")
+    print(f"  of the label; the median of its largest error is {np.median(errors_px):.1f} px")
 
 
 def ranges(model: Path | None, passages: int) -> None:
@@ -165,12 +161,8 @@ def ranges(model: Path | None, passages: int) -> None:
                             miss_m = abs(seen.range_m - true_m)
                             n.update(ranged=1, close=miss_m <= 0.15 * true_m, held=miss_m <= seen.range_error_m)
     print(f"Simulated: boats 150 to 800 m away in {passages} weathers, from 6 m up with a 24° lens and ±10° of roll")
-    print(
-        f"  a horizon in {n['horizons'] / n['frames']:.0%} of frames, and a range for {n['ranged']} of {n['tracked']} sightings"
-    )
-    print(
-        f"  {n['close'] / n['ranged']:.1%} of those are within 15 %, and {n['held'] / n['ranged']:.1%} within their stated error"
-    )
+    print(f"  a horizon in {n['horizons']} of {n['frames']} frames; a range for {n['ranged']} of {n['tracked']} boats")
+    print(f"  {n['close'] / n['ranged']:.1%} are within 15 %, and {n['held'] / n['ranged']:.1%} within their error")
 
 
 def speed() -> None:

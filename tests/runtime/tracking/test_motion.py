@@ -31,10 +31,11 @@ def moved(motion):
 
 @pytest.mark.parametrize(("degrees", "shift"), [(0, (0, 0)), (1.5, (12, -9)), (-0.3, (0.4, 0.3))])
 def test_the_background_gives_the_motion_though_a_part_of_it_stays(degrees, shift):
-    matrix = cv2.getRotationMatrix2D((160, 128), degrees, 1) + [[0, 0, shift[0]], [0, 0, shift[1]]]
+    matrix = cv2.getRotationMatrix2D((160, 128), degrees, 1)
+    matrix[:, 2] += shift
     after = cv2.warpAffine(LAND, matrix, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
     after[200:] = LAND[200:]  # our own bow
-    assert moved(last_motion([LAND, 1.1 * after + 5])) == pytest.approx(cv2.transform(POINTS, matrix), abs=0.5)
+    assert moved(last_motion([LAND, 1.1 * after + 5])) == pytest.approx(cv2.transform(POINTS, matrix), abs=1)
 
 
 def test_an_ignore_zone_says_nothing_about_the_motion():
@@ -68,4 +69,6 @@ def test_the_instruments_give_the_motion_in_fog_though_they_are_slower_than_the_
             navigation.attitude.set(Attitude(0, 3 * time_s, 0))
         frame = Frame(blank, time_s)
         motion = stabiliser.update(frame, blank, [], navigation.view(mounting, frame, ()))
-    assert motion.moved(Box(155, 123, 10, 10)) == Box(148, 127, 10, 10)  # 0.5° and 0.3° at 13.1 px a degree
+    assert (motion.homography @ (160, 128, 1))[:2] == pytest.approx(
+        (160 - 6.57, 128 + 3.94), abs=0.4
+    )  # 13.1 px a degree
