@@ -46,6 +46,16 @@ def test_varied_frames_are_picked_and_read_back_to_the_pixel(footage, model, tmp
         assert drawing["flags"] == {"model-labelled": True} and drawing["imagePath"] == entry.image.name
 
 
+def test_a_class_that_the_frames_do_not_show_is_kept_and_a_users_set_gets_no_list(model, tmp_path):
+    np.save(tmp_path / "calm.npy", scene(ships=()).counts)
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs" / "buoy.json").write_text("{}")
+    for out in ("set", "theirs"):
+        assert thermwatch("label", tmp_path / "calm.npy", "--out", tmp_path / out, "--model", model) == 0
+    assert open_labelled(tmp_path / "set").classes == ("background", "ship")
+    assert not (tmp_path / "theirs" / "classes.txt").exists()
+
+
 def test_among_like_frames_the_doubtful_ones_are_kept():
     results = [result_of([replace(ship(1, (9, 9, 40, 9)), score=0.99)], time_s=second) for second in range(12)]
     results[3] = replace(results[3], targets=[replace(results[3].targets[0], score=0.72)])
@@ -57,7 +67,7 @@ def test_corrections_are_never_replaced(footage, model, tmp_path, capsys):
     command = ("label", footage, "--out", tmp_path / "set", "--count", 2, "--model", model)
     assert thermwatch(*command) == thermwatch(*command) == 0
     (corrected, _) = (tmp_path / "set").glob("*.json")
-    corrected.write_text(text := corrected.read_text().replace("ship", "boat"))
+    corrected.write_text(text := corrected.read_text().replace("ship", "__ignore__"))
     assert thermwatch(*command) == 2
     assert "is kept" in capsys.readouterr().err and corrected.read_text() == text
 

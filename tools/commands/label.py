@@ -32,19 +32,27 @@ def command(source: str, out: Path, count: int, model: str | None, threads: int 
 
     from tqdm import tqdm
 
+    from ...datasets.class_names import CLASS_LIST
+    from ...datasets.labelled import class_list_text
     from ...datasets.picking import pick_frames
-    from ...runtime import Pipeline
+    from ...runtime import Pipeline, load_settings
+    from ...runtime.detector import MaskDetector, open_detector
     from ..footage import sample_frames
 
     name, own = _clip_name(source), OwnFiles("label", out)
     own.check(*sorted(out.glob(f"{name}-*")))
     given = {key: value for key, value in capture.items() if value is not None}
     frames = sample_frames(source, max(_LOOKS_A_PICK * count, _LEAST_LOOKS), **given)
-    with Pipeline(model=model, threads=threads, contacts_only=True) as pipeline:
+    settings = load_settings(model=model, threads=threads, contacts_only=True)
+    detector = open_detector(settings, settings)
+    with Pipeline(settings, detector=detector) as pipeline:
         stills = (replace(frame, still=True, ffc=False, radiometry=None) for frame in frames)
         picks = pick_frames(tqdm(map(pipeline.process, stills), unit=" frames", leave=False, disable=None), count)
     if not picks:
         raise InputError(f"{source} has no frame that can be labelled. Give other footage.")
+    # Without the list, a model trained on this folder would lose each class that the frames happen not to show.
+    if isinstance(detector, MaskDetector) and not any(out.glob("[!.]*")):
+        own.write(out / CLASS_LIST, class_list_text(detector.info.classes))
     for pick in picks:
         image = out / f"{name}-{pick.number:06d}.png"
         own.write(image, pick.png(), sync=False)
