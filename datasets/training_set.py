@@ -97,7 +97,7 @@ class _Collection:
                 self.backdrops["water"].append(clean[row + 8 :])
             if number in (*irstd.SKY, *irstd.SKYLINE):
                 small = cv2.resize(clean, (320, 256), interpolation=cv2.INTER_AREA)
-                small_map = np.asarray(cv2.resize(scene_map, (320, 256), interpolation=cv2.INTER_NEAREST))
+                small_map = np.asarray(cv2.resize(scene_map, (320, 256), interpolation=cv2.INTER_NEAREST), np.uint8)
                 self._skies[f"clutter-{number % 2}"].append((small, small_map))
             yield f"{number:04}", Sample(clean, spots * np.uint8(IGNORE), scene_map)
 

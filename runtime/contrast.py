@@ -56,7 +56,7 @@ def _column_shading(image: Floats) -> Floats:
     """What most rows have in common: vignetting and column noise."""
     rows = image[:: max(1, len(image) // _SHADING_ROWS)]
     ordered = np.sort((rows - rows.mean(1, keepdims=True)).T.copy())
-    return np.asarray(ordered[:, (len(rows) - 1) // 2] + ordered[:, len(rows) // 2], np.float32) / 2
+    return np.asarray((ordered[:, (len(rows) - 1) // 2] + ordered[:, len(rows) // 2]) / 2, np.float32)
 
 
 def _all_peaks(image: Floats, shading: Floats, zones: Labels) -> Array:

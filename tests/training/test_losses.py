@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from thermwatch.datasets.sample import IGNORE
-from thermwatch.training.losses import _small_target_weights, segmentation_loss
+from thermwatch.datasets.sample import ANY_SURFACE, IGNORE, LAND, SKY, WATER
+from thermwatch.training.losses import _small_target_weights, scene_loss, segmentation_loss
 
 LABELS = torch.zeros(1, 64, 64, dtype=torch.uint8)
 LABELS[:, 20:44, 10:50] = 1
@@ -52,3 +52,10 @@ def test_a_small_false_target_costs_more_a_pixel_than_a_large_one():
         return float(_small_target_weights(torch.zeros_like(claimed), claimed > 0)[0, 0, 101, 101])
 
     assert cost_a_pixel(3) > 4 * cost_a_pixel(40) == 4
+
+
+def test_a_partial_scene_label_allows_any_of_its_surfaces():
+    logits = torch.tensor([0.2, 0.3, 0.5]).log().view(1, 3, 1, 1)
+    for label, probability in ((WATER, 0.2), (SKY | LAND, 0.8), (ANY_SURFACE, 1.0)):
+        loss = scene_loss(logits, torch.full((1, 8, 8), label, dtype=torch.uint8))
+        assert float(torch.exp(-loss)) == pytest.approx(probability)

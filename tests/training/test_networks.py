@@ -14,7 +14,7 @@ from thermwatch.engines.model_info import BUNDLED_MODEL
 from thermwatch.runtime.preparation import prepare
 from thermwatch.tools.cli import main
 from thermwatch.training.checkpoint import BUNDLED_WEIGHTS, Header, load_network, write_checkpoint
-from thermwatch.training.export import checkpoint_to_onnx
+from thermwatch.training.export import checkpoint_to_onnx, to_onnx
 from thermwatch.training.losses import segmentation_loss
 from thermwatch.training.networks import Design, GlobalEdge, IerNet
 from thermwatch.training.networks.blocks import polarity
@@ -128,3 +128,17 @@ def test_training_turns_a_doubtful_polarity_both_ways_but_keeps_a_clear_one():
     assert polarity(faint, training=False).mean() == 1
     assert abs(polarity(faint, training=True).mean()) < 0.3
     assert polarity(faint.abs(), training=True).mean() > 0.95
+
+
+def test_the_compact_form_ignores_polarity_and_exports_its_scene_map():
+    torch.manual_seed(0)
+    design = Design(classes=TOY_CLASSES, compact=True, scene_map=True)
+    network = design.build().eval()
+    session = onnxruntime.InferenceSession(to_onnx(design, network))
+    logits, scene = (output.detach() for output in network(IMAGES[:1]))
+    assert scene.shape == (1, 3, 8, 8)
+    for image in (IMAGES[:1], 1 - IMAGES[:1]):
+        for given, expected in zip(
+            session.run(None, {"image": image.numpy()}), (logits, scene.softmax(1)), strict=True
+        ):
+            np.testing.assert_allclose(given, expected, atol=1e-4)

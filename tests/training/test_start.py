@@ -51,3 +51,11 @@ def test_the_pretrained_weights_learn_at_their_share_of_the_rate():
         return torch.stack([weight.detach().norm() for weight in weights])
 
     torch.testing.assert_close(moves(0.1) / moves(1.0), torch.tensor([0.1, 1.0]))
+
+
+def test_narrowing_keeps_the_channels_that_are_heard():
+    wide, narrow = (Design(classes=TOY_CLASSES, compact=compact).build().eval() for compact in (False, True))
+    wide.encoder.stages[1][1][0].weight.data[:, ::3] = 0
+    wide.encoder.stages[2][0].pw_proj[0].weight.data[:, ::3] = 0
+    start._copy_what_fits(dict(wide.state_dict()), narrow)
+    torch.testing.assert_close(*(net.encoder.stages[2][0](net.encoder(IMAGE)[1]) for net in (wide, narrow)))
