@@ -12,8 +12,8 @@ from ..engines.model_info import ModelInfo
 from .arrays import Floats, Labels, Mask
 from .places import weighed_by_place
 from .targets import Box, Target
+from .tracking.pieces import join_pieces
 
-_OWN_SHIP_SCORE = 0.9
 _OWN_TARGET_PX = 10  # fewer pixels of another class are taken as part of what they touch
 _SMALLEST_BOAT_PX = 120  # beside a smaller one, a person would be a pixel or two: it is the engine
 _SPECK_PX = 2  # the fewest that make even a weak target
@@ -39,7 +39,7 @@ def find_targets(
     """The candidates that are large and sure enough, each whole. `slack` lowers the score that one needs."""
     classes = classes or info.class_table()
     lowered = {name: structs.replace(row, min_score=row.min_score - slack) for name, row in classes.items()}
-    return _without_fragments([one for one in find_candidates(mask, confidence, info, lowered, scene) if not one.weak])
+    return join_pieces([one for one in find_candidates(mask, confidence, info, lowered, scene) if not one.weak])
 
 
 def find_candidates(
@@ -123,27 +123,6 @@ def _score(confidence: Labels, min_pixels: int) -> tuple[bool, float]:
             surer = sure[sure.size // 2 :]
             best = max(best, (sure.size >= min_pixels, int(surer.sum()) / surer.size / 255))
     return best
-
-
-def _without_fragments(targets: list[Target]) -> list[Target]:
-    """A doubtful piece of hull in or just beside larger ones is a part of the ship whose box it enlarges least.
-
-    It may lie further above than beside, since what is above is mostly a mast, and what is beside often foam.
-    """
-    whole: list[Target] = []
-    for piece in sorted(targets, key=lambda target: -target.box.area):
-        owners = [
-            (ship.box.union(piece.box).area - ship.box.area, index)
-            for index, ship in enumerate(whole if piece.has_hull and piece.score < _OWN_SHIP_SCORE else ())
-            if ship.class_name == piece.class_name
-            and 2 * ship.box.grown(ship.box.length // 10, ship.box.length // 5).overlap(piece.box) >= piece.box.area
-        ]
-        if owners:
-            index = min(owners)[1]
-            whole[index] = whole[index].joined(piece)
-        else:
-            whole.append(piece)
-    return whole
 
 
 def paint_targets(targets: Iterable[Target], info: ModelInfo, shape: tuple[int, ...]) -> Labels:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ..engines.classes import ClassSettings
 from .arrays import Array, Floats
-from .detection import Detections, _without_fragments, find_candidates
+from .detection import Detections, find_candidates
 from .foreign import ForeignDetector, open_foreign
 from .frame import Frame
 from .framing import Framing, choose_framing
@@ -54,7 +54,7 @@ class MaskDetector:
         mask, confidence, stage_ms, scene = self._segmenter.segment(image)
         targets = self._fewer_weak(find_candidates(mask, confidence, self.info, self.classes, scene))
         targets = with_objects(targets, image, self.classes, scene)
-        targets = with_alerts(_joined(targets), self.classes, scene)
+        targets = with_alerts(targets, self.classes, scene)
         if reframed:
             targets, mask = [framing.target(target) for target in targets], framing.mask(mask, shape)
         whole_scene = None if scene is None else framing.scene(scene, shape)
@@ -74,10 +74,6 @@ class MaskDetector:
             one for one in targets if one.weak and one.score > _WEAKEST_SHARE * self.classes[one.class_name].min_score
         ]
         return [one for one in targets if not one.weak] + sorted(weak, key=lambda one: -one.score)[:_MOST_WEAK]
-
-
-def _joined(targets: list[Target]) -> list[Target]:
-    return _without_fragments([one for one in targets if not one.weak]) + [one for one in targets if one.weak]
 
 
 class ForeignWithObjects:
