@@ -13,6 +13,8 @@ from .cuda import explaining_cuda, primary_context
 _Result = TypeVar("_Result")
 _Job = tuple[Callable[[], Any], "Future[Any]"]
 
+setting_up = threading.Lock()  # one thread's allocating and freeing would spoil another's capture of a CUDA graph
+
 
 class GpuThread:
     """One thread that makes, uses and frees GPU objects, even if its user forgets to close it.

@@ -12,7 +12,7 @@ from ...engines.builder import build_engine
 from ...engines.cuda import Staged
 from ...engines.cuda_graph import CudaGraph
 from ...engines.gpu import GpuNetwork
-from ...engines.gpu_thread import GpuThread
+from ...engines.gpu_thread import GpuThread, setting_up
 from ...engines.graphs import read_info
 from ...engines.manifest import Engine, sha256
 from ..arrays import Floats
@@ -20,15 +20,13 @@ from ..refinement import NOT_FINITE
 from ..refinement.cuda import CudaRefiner
 from .segmenter import Segmentation, Segmenter, has_scene_map
 
-_setting_up = threading.Lock()  # another thread's set-up would spoil a capture
-
 
 class _Chain(ExitStack):
     """Everything on the GPU for frames of one size."""
 
     def __init__(self, engine: Engine, size_hw: tuple[int, int], refine: bool) -> None:
         super().__init__()
-        with _setting_up, ExitStack() as owner:
+        with setting_up, ExitStack() as owner:
             self.network = network = owner.enter_context(GpuNetwork(engine))
             padded_height, padded_width = padded_hw = network.image.host.shape
             network.check_scores(network.shapes[0], padded_hw)
@@ -54,7 +52,7 @@ class _Chain(ExitStack):
         self.network.stream.synchronize()
         stage_ms = dict(zip(("network", "refine"), self._graph.stage_ms(), strict=True))
         if self._first:
-            with _setting_up:
+            with setting_up:
                 self._first = False
                 self._graph.capture()
         if fault[0]:
@@ -99,7 +97,7 @@ class GpuSegmenter(Segmenter):
             self._model = graph = model.read_bytes()
             self.info, digest = read_info(graph, model), sha256(graph)
         self._refine, self._closed = refine, False
-        with _setting_up:
+        with setting_up:
             shared = _models.get((digest, refine))
             self._shared = _models[digest, refine] = shared if shared and shared.users else _SharedModel()
             self._shared.users += 1
@@ -123,7 +121,7 @@ class GpuSegmenter(Segmenter):
         return network.at_full_size(self._shared.thread.call(lambda: network.fetch(0))[0])
 
     def close(self) -> None:
-        with _setting_up:
+        with setting_up:
             self._shared.users -= not self._closed
             self._closed = True
         if not self._shared.users:
