@@ -61,7 +61,10 @@ def answer(scores: Floats, size_hw: tuple[int, ...], info: ModelInfo, scene: Flo
     for chance in chances[1:]:
         best, second = np.maximum(best, chance), np.maximum(second, np.minimum(best, chance))
     margin = np.asarray(cv2.convertScaleAbs(best - second, alpha=255))
-    reported, nearly = (find_targets(mask, confidence, info, classes=table) for table in _tables(info))
+    reported, nearly = (
+        [one for one in find_targets(mask, confidence, info, 0, table, scene) if one.class_name in info.classes]
+        for table in _tables(info)
+    )
     return Answer(mask, confidence, margin, reported, nearly, scene)
 
 

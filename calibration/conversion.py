@@ -23,6 +23,7 @@ from ..engines.model_info import ModelInfo
 from ..engines.network import Network
 from ..engines.plan import plan_size
 from ..engines.tensorrt_api import logged_precisions
+from ..runtime.framing import choose_framing
 from . import preview
 from .calibrator import Calibrator, float_record, loaded, on_cpu, record_of
 from .demo import covering_frames, demo_pictures
@@ -150,7 +151,9 @@ class _Conversion:
         if pictures is not None and self._toolchain and not self._size_wh:
             pictures = iter(pictures)
             for first in pictures:
-                self._size_wh, pictures = (first[0].shape[1], first[0].shape[0]), itertools.chain([first], pictures)
+                whole = (first[0].shape[1], first[0].shape[0])
+                self._size_wh = whole if self._info.input else choose_framing(first[0], "auto", self._info).size_wh
+                pictures = itertools.chain([first], pictures)
                 break
         if self._toolchain:
             self._size_wh = self._size_wh or DEFAULT_SIZE_WH

@@ -55,7 +55,9 @@ def covering_frames(
 
 
 def _scenes(first_seed: int, count: int, size_wh: tuple[int, int] | None) -> Iterator[tuple[Array, Labels]]:
-    """Unrelated, and radiometric and 8-bit by turns."""
+    """Unrelated, radiometric and 8-bit by turns, and half of them with swimmers and buoys."""
     for number in range(count):
-        scene = simulate_scene(first_seed + number, size_wh or DEFAULT_SIZE_WH, video=number % 2 == 1)
+        scene = simulate_scene(
+            first_seed + number, size_wh or DEFAULT_SIZE_WH, video=number % 2 == 1, afloat=number % 4 > 1
+        )
         yield scene.frame.counts, scene.labels

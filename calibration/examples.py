@@ -21,6 +21,7 @@ from ..engines.network import Network
 from ..runtime.arrays import Array, Floats, Labels
 from ..runtime.detection import paint_targets
 from ..runtime.foreign.fitting import Fitting, as_picture
+from ..runtime.framing import choose_framing
 from ..runtime.preparation import pad_to_multiple, prepare
 from .answers import Answer, ask
 
@@ -52,45 +53,32 @@ def store(
     """Run the float model over each new picture. `size_wh` is the one size wanted, if there is one."""
     folder.mkdir(exist_ok=True)
     seen = set()
-    for counts, all_labels in pictures:
-        for image, labels in _views(counts, all_labels, info, size_wh):
-            digest = hashlib.sha256(np.ascontiguousarray(image).data).digest()
-            if digest in seen:  # a repeat must not both set the ranges and judge them
-                continue
-            seen.add(digest)
-            padded = pad_to_multiple(np.ascontiguousarray(image), info.size_multiple)
-            reference = ask(network, padded, image.shape)
-            if reference is None:
-                raise InputError("The model gives NaN or infinity before any conversion. Check it, and its --scaling.")
-            path = folder / uuid.uuid4().hex
-            path.write_bytes(pickle.dumps(Example(padded, reference, labels)))
-            reported = paint_targets(reference.reported, info, image.shape)
-            pixels = np.bincount(reported[reported > 0], minlength=len(info.classes))
-            thumbnail = np.asarray(cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA), np.float32).ravel()
-            yield Stored(path, digest, pixels, thumbnail)
+    sized = structs.replace(info, size_wh=info.padded_wh(*size_wh)) if size_wh else info
+    for picture in pictures:
+        image, labels = _view(*picture, sized)
+        digest = hashlib.sha256(image.data).digest()
+        if digest in seen:  # a repeat must not both set the ranges and judge them
+            continue
+        seen.add(digest)
+        padded = pad_to_multiple(image, info.size_multiple)
+        reference = ask(network, padded, image.shape)
+        if reference is None:
+            raise InputError("The model gives NaN or infinity before any conversion. Check it, and its --scaling.")
+        path = folder / uuid.uuid4().hex
+        path.write_bytes(pickle.dumps(Example(padded, reference, labels)))
+        reported = paint_targets(reference.reported, info, image.shape)
+        pixels = np.bincount(reported[reported > 0], minlength=len(info.classes))
+        thumbnail = np.asarray(cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA), np.float32).ravel()
+        yield Stored(path, digest, pixels, thumbnail)
 
 
-def _views(counts: Array, labels: Labels | None, info: ModelInfo, size_wh: tuple[int, int] | None) -> Iterator[Picture]:
-    if not info.input:
-        yield from _windows(prepare(counts), labels, size_wh)
-        return
-    fixed = structs.replace(info, size_wh=info.padded_wh(*size_wh)) if size_wh else info
-    fitting = Fitting.of(fixed, counts.shape[1], counts.shape[0])
-    yield (
-        fitting.network_input(as_picture(counts, info.input.counts)),
-        None if labels is None else fitting.labels(labels, IGNORE),
-    )
-
-
-def _windows(image: Floats, labels: Labels | None, size_wh: tuple[int, int] | None) -> Iterator[Picture]:
-    """Cut or mirror a frame to another size. Scaling it would change the size of its targets."""
-    width, height = size_wh or image.shape[::-1]
-    for top in range(0, image.shape[0], height):
-        for left in range(0, image.shape[1], width):
-            y, x = max(0, min(top, image.shape[0] - height)), max(0, min(left, image.shape[1] - width))
-            window = np.s_[y : y + height, x : x + width]
-            missing = ((0, height - image[window].shape[0]), (0, width - image[window].shape[1]))
-            yield (
-                np.pad(image[window], missing, "symmetric"),
-                None if labels is None else np.pad(labels[window], missing, constant_values=IGNORE),
-            )
+def _view(counts: Array, labels: Labels | None, info: ModelInfo) -> Picture:
+    """What `run` would give the network, with the labels to match."""
+    if info.input:
+        fitting = Fitting.of(info, counts.shape[1], counts.shape[0])
+        image = fitting.network_input(as_picture(counts, info.input.counts))
+        return image, None if labels is None else fitting.labels(labels, IGNORE)
+    framing = choose_framing(counts, "auto", info)
+    if labels is not None:
+        labels = cv2.resize(labels[framing.window.slices], framing.size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+    return prepare(framing.view(counts)), labels

@@ -1,16 +1,19 @@
 """Scoring a model on labelled frames, through the same stages as a run."""
 
 import heapq
-from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
 from ..runtime.arrays import Array, Floats, Labels
+from ..runtime.detection import paint_targets
+from ..runtime.detector import open_detector
+from ..runtime.frame import Frame
 from ..runtime.preparation import prepare
-from ..runtime.refinement import unrefined
-from ..runtime.segmentation import Segmenter
+from ..runtime.settings import Settings
 from .sample import IGNORE, Sample
 from .scoring import Scores
 
@@ -18,24 +21,29 @@ _SHEET_COLUMNS, _SHEET_ROWS, _TILE_WH = 4, 3, (400, 320)
 
 
 class Evaluation:
-    """The scores of one segmenter with and without refinement, and pictures of the frames on which it did worst."""
+    """The scores of one model with and without refinement, and pictures of the frames on which it did worst."""
 
-    def __init__(self, segmenter: Segmenter, samples: Iterable[tuple[str, Sample]]) -> None:
-        info = segmenter.info
-        self.scores, self.unrefined = Scores(info), Scores(info)
+    def __init__(self, model: Path | None) -> None:
+        """None is the bundled model."""
+        settings = [Settings(model=str(model) if model else None, no_refine=plain) for plain in (False, True)]
+        with ExitStack() as opened:
+            self._detectors = [opened.enter_context(closing(open_detector(one, one))) for one in settings]
+            self.close = opened.pop_all().close
+        self.info = self._detectors[0].info
+        self.scores, self.unrefined = Scores(self.info), Scores(self.info)
         self._worst: list[tuple[int, str, Array]] = []
-        for name, (counts, truth, _) in samples:
-            image = prepare(counts)
-            found = segmenter.segment(image)
-            output = segmenter.latest_scores()[:, : truth.shape[0], : truth.shape[1]]
-            plain, _ = unrefined(output, logits=info.output == "logits")
-            for scores, mask in ((self.scores, found.mask), (self.unrefined, plain)):
-                scores.add(truth, mask, found.confidence)
-            wrong = int(np.count_nonzero((found.mask != truth) & (truth != IGNORE)))
-            if len(self._worst) < _SHEET_COLUMNS * _SHEET_ROWS:
-                heapq.heappush(self._worst, (wrong, name, _tile(name, image, truth, found.mask)))
-            elif wrong > self._worst[0][0]:
-                heapq.heapreplace(self._worst, (wrong, name, _tile(name, image, truth, found.mask)))
+
+    def add(self, name: str, sample: Sample) -> None:
+        frame, image, truth = Frame(sample.counts, still=True), prepare(sample.counts), sample.labels
+        refined, plain = (detector.detect(frame, image) for detector in self._detectors)
+        for scores, found in ((self.scores, refined), (self.unrefined, plain)):
+            reported = (one for one in found.targets if not one.weak and one.class_name in self.info.classes)
+            scores.add(truth, found.mask, (paint_targets(reported, self.info, truth.shape) > 0) * np.uint8(255))
+        wrong = int(np.count_nonzero((refined.mask != truth) & (truth != IGNORE)))
+        if len(self._worst) < _SHEET_COLUMNS * _SHEET_ROWS:
+            heapq.heappush(self._worst, (wrong, name, _tile(name, image, truth, refined.mask)))
+        elif wrong > self._worst[0][0]:
+            heapq.heapreplace(self._worst, (wrong, name, _tile(name, image, truth, refined.mask)))
 
     def report(self) -> dict[str, Any]:
         return self.scores.report() | {"unrefined": self.unrefined.report()}

@@ -79,13 +79,15 @@ def test_candidates_span_a_long_recording_and_end_on_a_camera():
     assert [counts for counts, _ in candidates(camera, 3)] == [0, 4, 8]
 
 
-@pytest.mark.parametrize("size_wh", [(64, 40), (160, 128)])
-def test_frames_are_cut_or_mirrored_to_the_engine_size_with_their_labels(tmp_path, size_wh):
-    examples = [frame.load() for frame in stored([speck_frame(0)], tmp_path, size_wh)]
-    assert {1, 2} <= {int(index) for example in examples for index in np.unique(example.labels)}
-    for _, reference, labels in examples:
-        assert labels.shape == size_wh[::-1]
-        np.testing.assert_array_equal(reference.mask[labels != 255], labels[labels != 255])
+@pytest.mark.parametrize("size_wh", [(64, 32), (160, 128)])
+def test_frames_are_scaled_to_the_engine_size_as_in_a_run_with_their_labels(tmp_path, size_wh):
+    counts, labels = speck_frame(0)
+    (frame,) = stored([(counts, labels)], tmp_path, size_wh)
+    image, reference, scaled = frame.load()
+    assert image.shape == scaled.shape == size_wh[::-1]
+    np.testing.assert_array_equal(scaled, cv2.resize(labels, size_wh, interpolation=cv2.INTER_NEAREST_EXACT))
+    assert np.mean(reference.mask != scaled) < 0.003
+    assert {1, 2} <= set(reference.mask[scaled > 0].tolist())
 
 
 def test_memory_does_not_grow_with_the_frames(build, tmp_path):
