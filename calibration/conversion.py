@@ -26,7 +26,7 @@ from ..engines.tensorrt_api import logged_precisions
 from ..runtime.framing import choose_framing
 from . import preview
 from .calibrator import Calibrator, float_record, loaded, on_cpu, record_of
-from .demo import covering_frames, demo_pictures
+from .demo import covering_frames, demo_pictures, lacking_classes
 from .examples import Picture, Stored, store
 from .gate import Verdict, judge
 from .models import metadata, unconvertible_nodes
@@ -79,7 +79,7 @@ class _Conversion:
         if not self._gated or not set(self._gated) <= set(info.classes[1:]):
             raise InputError(f"--gate-classes takes one or more of the model's targets: {', '.join(info.classes[1:])}.")
         self._size_wh = settings.size_wh or info.size_wh
-        self._simulated: list[Stored] = []
+        self._simulated_classes: list[str] = []
         if self._size_wh:
             info.padded_wh(*self._size_wh)
         self._labelled = open_labelled(settings.validation, info.classes).entries if settings.validation else None
@@ -99,9 +99,12 @@ class _Conversion:
     def run(self) -> Report:
         job = self._job
         for_ranges, self._for_gate = self._gather()
+        simulated: list[Stored] = []
         if self._judges and self._for_gate:
-            self._simulated = self._cover(self._for_gate if self._labelled else for_ranges + self._for_gate)
-            more_for_ranges, more_for_gate = split(self._simulated) if self._simulated else ([], [])
+            simulated, self._simulated_classes = self._cover(
+                self._for_gate if self._labelled else for_ranges + self._for_gate
+            )
+            more_for_ranges, more_for_gate = split(simulated) if simulated else ([], [])
             for_ranges, self._for_gate = for_ranges + more_for_ranges, self._for_gate + more_for_gate
         size_wh = self._size_wh or DEFAULT_SIZE_WH
         graph, calibrator, layers, verdict = job.model, None, set[str](), None
@@ -124,7 +127,8 @@ class _Conversion:
             converted=self._lowers,
             graph=record,
             input=self._info.input or None,
-            simulated_frames=len(self._simulated),
+            simulated_frames=len(simulated),
+            simulated_classes=self._simulated_classes,
             shares=shares(record.layers),
             left_in_fp16=sorted(calibrator.candidates - layers) if calibrator and layers else [],
         )
@@ -170,11 +174,10 @@ class _Conversion:
             return split(held_out)  # one folder was given for both
         return split(chosen) if self._judges and self._lowers else (chosen, chosen)
 
-    def _cover(self, frames: list[Stored]) -> list[Stored]:
+    def _cover(self, frames: list[Stored]) -> tuple[list[Stored], list[str]]:
         network, (height, width) = on_cpu(self._job.model), frames[0].load().reference.mask.shape
         return covering_frames(
-            frames,
-            self._gated,
+            lacking_classes(frames, self._gated, self._info),
             self._info,
             min(self._size_wh or (width, height), self._size_wh or DEFAULT_SIZE_WH),
             lambda picture: store([picture], network, self._info, self._size_wh, self._folder / "simulated"),
@@ -188,7 +191,7 @@ class _Conversion:
         examples = loaded(self._for_gate, "Judging")
         if not self._labelled:  # simulated frames bring labels of their own
             examples = (example._replace(labels=None) for example in examples)
-        return judge(network, examples, self._info, self._gated)
+        return judge(network, examples, self._info, self._gated, self._simulated_classes)
 
     def _engine(self, graph: ModelProto, precision: Precision, report: Report) -> Build:
         build = build_engine(graph.SerializeToString(), self._info, report.size_wh, self._settings.workspace_mib)

@@ -24,20 +24,20 @@ def demo_pictures(count: int, size_wh: tuple[int, int] | None) -> Iterator[Pictu
     return ((counts, None) for counts, _ in _scenes(_FIRST_SEED, count, size_wh))
 
 
-def covering_frames(
-    frames: Sequence[Stored],
-    gated: Collection[str],
-    info: ModelInfo,
-    size_wh: tuple[int, int] | None,
-    store: Callable[[Picture], Iterator[Stored]],
-) -> list[Stored]:
-    """Labelled scenes in which the float model finds a gated class that these frames hardly show."""
+def lacking_classes(frames: Sequence[Stored], gated: Collection[str], info: ModelInfo) -> list[str]:
+    """Those that the float model reports in too few of the frames to judge by."""
     enough = min(_FRAMES_PER_CLASS, max(2, len(frames) // 4))
     shown = np.sum([frame.class_pixels > 0 for frame in frames], axis=0)
+    return [name for name in gated if shown[info.classes.index(name)] < enough]
+
+
+def covering_frames(
+    lacking: Collection[str], info: ModelInfo, size_wh: tuple[int, int], store: Callable[[Picture], Iterator[Stored]]
+) -> tuple[list[Stored], list[str]]:
+    """Labelled scenes in which the float model finds these classes, and the classes that they show."""
     numbers = simulated_numbers(CLASSES, [plain(name) for name in info.classes], list(map(plain, info.hull_classes)))
     own_number = np.array(numbers + [IGNORE] * (256 - len(numbers)), np.uint8)
-    wanted = {number for number in numbers if number != IGNORE and info.classes[number] in gated}
-    wanted = {number for number in wanted if shown[number] < enough}
+    wanted = {number for number in numbers if number != IGNORE and info.classes[number] in lacking}
     hits, misses, covering = Counter[int](), Counter[int](), []
     for counts, simulated in _scenes(_FIRST_COVERING_SEED, _MOST_SCENES if wanted else 0, size_wh):
         labels = own_number[simulated]
@@ -51,7 +51,7 @@ def covering_frames(
         wanted = {n for n in wanted if hits[n] < _FRAMES_PER_CLASS and misses[n] < _MISSES_TO_GIVE_UP * (1 + hits[n])}
         if not wanted:
             break
-    return covering
+    return covering, [info.classes[number] for number in sorted(hits)]
 
 
 def _scenes(first_seed: int, count: int, size_wh: tuple[int, int] | None) -> Iterator[tuple[Array, Labels]]:

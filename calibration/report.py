@@ -31,7 +31,8 @@ class Report(msgspec.Struct, kw_only=True):
     size_wh: tuple[int, int]
     converted: bool  # if not, the gate's reference is the graph as it was given
     input: OwnInput | None = None  # of a foreign model
-    simulated_frames: int = 0  # added for the classes that the given ones lack
+    simulated_frames: int = 0  # added, half of them to the gate, for these classes, which the given frames lack
+    simulated_classes: list[str] = []
     refusal: str | None = None
     judged: Literal["engine", "graph"] | None = None  # on the GPU, or emulated on the CPU
     gate: Verdict | None = None
@@ -71,7 +72,7 @@ class Report(msgspec.Struct, kw_only=True):
             method = f", ranges by {self.graph.ranges}" if self.graph.ranges else ""
             yield f"Calibration  {frames} frames, {self.graph.frames_with_targets} with targets{method}"
         if self.simulated_frames:
-            yield f"  simulated  {self.simulated_frames} frames, here and in the gate, show what the given ones lack"
+            yield f"  simulated  {self.simulated_frames} frames were added for {_some(self.simulated_classes)}"
         yield f"Layers       {_shares_text(self.shares)}"
         if self.shares_by_tensorrt:
             yield f"  as built   {_shares_text(self.shares_by_tensorrt)}, by TensorRT's log"
@@ -104,11 +105,12 @@ class Report(msgspec.Struct, kw_only=True):
         outcome = "refused" if self.refusal else "passed"
         yield f"Gate         {outcome}: {subject} against {against}, {self.gate.frames} frames"
         width = max(10, *map(len, self.gate.classes))
-        yield f"  {'class':{width}} float IoU     IoU    loss  same mask  small kept  others kept  invented"
+        yield f"  {'class':{width}} float IoU     IoU    loss   limit  same mask  small kept  others kept  invented"
         for name, row in self.gate.classes.items():
             figures = "unmeasured"
             if row.loss is not None:
-                figures = f"{row.float_iou:9.2f} {row.iou:7.2f} {row.loss:7.2f} {row.agreement:10.2f}"
+                limit = f"{row.max_loss:.2f}" if row.max_loss else "none"
+                figures = f"{row.float_iou:9.2f} {row.iou:7.2f} {row.loss:7.2f} {limit:>7} {row.agreement:10.2f}"
                 figures += f"{f'{row.small_targets_kept} of {row.small_targets}':>12}"
                 figures += f"{f'{row.other_targets_kept} of {row.other_targets}':>13}{row.invented:10}"
             if row.gated or row.loss is not None:
