@@ -8,7 +8,7 @@ import numpy as np
 from ..datasets.scoring import SIZE_BANDS, Confusion
 from ..engines.model_info import ModelInfo
 from ..engines.network import Network
-from ..runtime.arrays import Array, Labels
+from ..runtime.arrays import Array, Labels, Mask
 from ..runtime.detection import paint_targets
 from ..runtime.targets import Target
 from .answers import Answer, ask
@@ -106,6 +106,8 @@ def judge(
             result = Answer(*np.zeros_like(reference[:3]))
         counted = paint_targets([*reference.reported, *result.reported], info, reference.mask.shape) > 0
         before, after = (paint_targets(one.nearly[::-1], info, counted.shape) * counted for one in (reference, result))
+        # A target takes its name from most of its pixels and from its place, so one on the edge may change it.
+        after = np.where((before > 0) & (after > 0) & (reference.mask == result.mask), before, after)
         agreement.add(before, after)
         if labels is not None:
             float_model.add(labels, before)
@@ -166,22 +168,28 @@ def _tally(
 ) -> Array:
     """Per class: the small targets, those kept, the others, those kept, and the invented ones."""
 
-    def covered(target: Target, by: Labels, doubt: bool = True) -> bool:
-        """Where the float model could hardly tell two classes apart, either will do."""
-        seen, unsure = by[target.box.slices], doubt & (reference.margin[target.box.slices] < _SURE_MARGIN)
-        alike = (seen == info.classes.index(target.class_name)) | (unsure & (seen > 0))
+    def covered(target: Target, by: Labels, or_any_class: Mask | None = None) -> bool:
+        seen = by[target.box.slices]
+        alike = seen == info.classes.index(target.class_name)
+        if or_any_class is not None:
+            alike |= or_any_class[target.box.slices] & (seen > 0)
         return bool(alike[target.mask].mean() >= _SHARE_TO_KEEP)
 
+    # Where the float model could hardly tell two classes apart, or the pixel's own class stayed, either name will do.
+    excused = (reference.margin < _SURE_MARGIN) | (reference.mask == result.mask)
+
     def is_in(target: Target, others: Sequence[Target], painted: Labels) -> bool:
-        return any(_same_instance(target, other) for other in others) if info.boxes else covered(target, painted)
+        if info.boxes:
+            return any(_same_instance(target, other) for other in others)
+        return covered(target, painted, excused)
 
     tally = np.zeros((len(info.classes), 5), int)
     for target in reference.reported:
-        if labels is None or covered(target, labels, doubt=False):
+        if labels is None or covered(target, labels):
             column = 0 if _is_small(target) else 2
             tally[info.classes.index(target.class_name), column : column + 2] += 1, is_in(target, result.nearly, after)
     for target in result.reported:
-        is_real = is_in(target, reference.nearly, before) or (labels is not None and covered(target, labels, False))
+        is_real = is_in(target, reference.nearly, before) or (labels is not None and covered(target, labels))
         tally[info.classes.index(target.class_name), 4] += not is_real
     return tally
 
