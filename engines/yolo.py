@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ..common.errors import InputError
 from .classes import ClassSettings
@@ -134,8 +134,17 @@ def _end_at_the_anchors(graph: GraphProto, name: str) -> bool:
 
 
 def _take_grey(graph: GraphProto, channels: int) -> None:
-    image = graph.input[0]
-    graph.node.insert(0, helper.make_node("Concat", ["grey"] * channels, [image.name], "grey/Concat", axis=1))
-    image.name = "grey"
+    """Three equal channels through a convolution are one through the sum of its kernels, for a third of the work."""
+    image, weights = graph.input[0], {tensor.name: tensor for tensor in graph.initializer}
+    first, *others = [node for node in graph.node if image.name in node.input and node.op_type != "Shape"] or [
+        NodeProto()
+    ]
+    if first.op_type == "Conv" and not others and (kernels := weights.get(first.input[1])) and kernels.dims[1] > 1:
+        first.input[1] += "/grey"
+        summed = numpy_helper.to_array(kernels).sum(axis=1, keepdims=True)
+        graph.initializer.append(numpy_helper.from_array(summed, first.input[1]))
+    elif channels > 1:
+        graph.node.insert(0, helper.make_node("Concat", ["grey"] * channels, [image.name], "grey/Concat", axis=1))
+        image.name = "grey"
     for side in image.type.tensor_type.shape.dim[:2]:
         side.dim_value = 1

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import helper
 
 from tests.runtime.foreign.exports import sea, yolo
 from tests.support.machines import driver, use_tensorrt  # noqa: F401
@@ -38,6 +39,13 @@ def test_boxes_come_back_in_source_pixels_with_their_own_names(detect, selection
     assert [target.afloat for target in found.targets] == [True, False]
     assert not any(target.has_hull for target in found.targets)  # a filled box is mostly sea
     assert np.bincount(found.mask.ravel())[1:].tolist() == [(16 * zoom) ** 2] * 2
+
+
+def test_a_first_layer_that_is_no_convolution_gets_three_channels(detect):
+    model = yolo()
+    model.graph.node[0].input[0] = "copy"
+    model.graph.node.insert(0, helper.make_node("Identity", ["image"], ["copy"]))
+    assert [target.box for target in detect(model, sea(BOAT)).targets] == [(12, 20, 16, 16)]
 
 
 def test_an_upright_frame_has_its_bars_at_the_sides_and_boxes_end_at_its_edge(detect):
