@@ -10,7 +10,7 @@ from ..targets import Box
 _MARGIN_PX = 8
 _OUTSIDE_LOGIT = -10.0
 _SURE_LOGIT = 3.0
-_NOISE_FACTOR, _CONTRAST_SHARE = 3.0, 0.15  # a target's pixel must exceed both
+_NOISE_FACTOR, _CONTRAST_SHARE = 3.0, 0.35  # a target's pixel must exceed both
 _LEAST_FILL = 0.15  # of the box; less is a part of the target, not its outline
 _CLOSING = np.ones((3, 3), np.uint8)
 
