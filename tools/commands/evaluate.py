@@ -1,6 +1,7 @@
 """`thermwatch evaluate`."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +21,14 @@ def command(model: str, folder: Path, as_json: bool, sheet: Path | None) -> None
     from ...common.ownership import OwnFiles
     from ...datasets.evaluation import Evaluation
     from ...datasets.labelled import open_labelled
-    from ...runtime.segmentation import open_segmenter
 
     if sheet:
         own = OwnFiles("evaluate", sheet.parent, "--sheet")
         own.claim(sheet)
-    with open_segmenter(None if model == "default" else Path(model)) as segmenter:
-        entries = tqdm(open_labelled(folder, segmenter.info.classes).entries, unit="frame", leave=False, disable=None)
-        evaluation = Evaluation(segmenter, ((entry.name, entry.load()) for entry in entries))
+    with closing(Evaluation(None if model == "default" else Path(model))) as evaluation:
+        entries = open_labelled(folder, evaluation.info.classes).entries
+        for entry in tqdm(entries, unit="frame", leave=False, disable=None):
+            evaluation.add(entry.name, entry.load())
     report = evaluation.report()
     if sheet:
         own.write(sheet, cv2.imencode(".png", evaluation.sheet())[1].tobytes())
