@@ -53,7 +53,7 @@ def read_yolo(
     images: Sequence[Path], done: Collection[Path], files: Sequence[Path], description: Path | None = None
 ) -> Iterator[Annotated]:
     """The labels of the images that have them, less those done. Stray labels are looked for among `files`."""
-    names_in, is_folder = cache(_names_in), cache(Path.is_dir)
+    names_in, has_labels = cache(_names_in), cache(_has_labels)
     stated = description and _described(description)
     texts = {str(file.absolute()).lower(): file for file in files if file.suffix.lower() == ".txt"}
     used, folders, empty = set(), set(), []
@@ -63,13 +63,14 @@ def read_yolo(
             (texts.get(str(one).lower(), one) for one in (apart, beside) if one and _is_there(one, texts)), None
         )
         used.add(file)
-        if image in done or (file is None and not (apart and is_folder(apart.parent))):
+        if image in done or (file is None and not (apart and has_labels(apart.parent))):
             continue
         above = (file or apart or beside).absolute().parents[:_LEVELS_SEARCHED]
         names = stated or next(filter(None, map(names_in, above)), None)
         if names is None and file and "labels" in file.parts[-_LEVELS_SEARCHED:]:
             raise InputError(f"{file} needs a data.yaml above it, with a line such as 'names: [ship, aircraft]'.")
-        if names:
+        # Among labels of another format, a text file beside an image is a note, and classes.txt is that format's.
+        if names and not (done and names.file.name in _NAME_LISTS):
             folders.add(apart and apart.parent)
             empty += [image] * (file is None)
             shapes = list(_read_shapes(file, names)) if file else []
@@ -84,6 +85,10 @@ def read_yolo(
 
 def _is_there(file: Path, known: dict[str, Path]) -> bool:
     return file.name not in _NAME_LISTS and (str(file).lower() in known or file.is_file())
+
+
+def _has_labels(folder: Path) -> bool:
+    return any(file.name not in _NAME_LISTS for file in folder.glob("*.txt"))
 
 
 def _in_labels(image: Path) -> Path | None:
@@ -117,6 +122,8 @@ def _described(path: Path) -> _Names:
     names = description.names if isinstance(description.names, dict) else dict(enumerate(description.names))
     if description.nc not in (None, len(names)):
         raise InputError(f"{path} has {len(names)} names, but nc is {description.nc}. Correct one of them.")
+    if not all(name.strip() for name in names.values()):
+        raise InputError(f"{path} has a class with an empty name. Name each.")
     return _Names(path, dict(sorted(names.items())), bool(description.kpt_shape))
 
 
@@ -137,7 +144,7 @@ def _shape(words: list[str], names: _Names) -> Shape | None:
     except ValueError:
         raise ValueError("expected only numbers, with spaces between them and a point in each fraction") from None
     if number not in names.by_number:
-        raise ValueError(f"the class is {number:g}, but {names.file.name} names only 0 to {len(names.by_number) - 1}")
+        raise ValueError(f"the class is {number:g}, but {names.file.name} has no name for that number")
     if len(values) % 2 or len(values) < 4:
         raise ValueError(f"expected a class and a box's 4 numbers or a polygon's pairs, but {len(values)} follow it")
     if not all(-_OVERSHOOT <= value <= 1 + _OVERSHOOT for value in values):

@@ -94,6 +94,18 @@ def test_files_as_windows_and_labelimg_save_them(sets):
     np.testing.assert_array_equal(masks(sets / "coco"), masks(sets / "labelme"))
 
 
+def test_what_only_looks_like_yolo_is_not_read_as_it(sets):
+    expected = masks(sets / "labelme")[:2]
+    (sets / "labelme/2.json").unlink()
+    write(sets / "labelme/2.txt", "fog, to be labelled")
+    write(sets / "labelme/classes.txt", "background\nship\naircraft\n")
+    np.testing.assert_array_equal(masks(sets / "labelme"), expected)
+    for file in (sets / "yolo/labels/val").iterdir():
+        file.rename(file.with_suffix(".xml"))
+    with pytest.raises(InputError, match="has no labels"):  # and is not a set of empty seas
+        masks(sets / "yolo")
+
+
 def test_images_of_one_name_go_with_the_file_called_after_their_folder(sets):
     write(sets / "coco/train2017/0.png", frame(0)[0])
     write(sets / "coco/annotations/instances_train2017.json", json.dumps(coco([0])))
