@@ -80,5 +80,6 @@ def _view(counts: Array, labels: Labels | None, info: ModelInfo) -> Picture:
         return image, None if labels is None else fitting.labels(labels, IGNORE)
     framing = choose_framing(counts, "auto", info)
     if labels is not None:
-        labels = cv2.resize(labels[framing.window.slices], framing.size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+        inside = labels[framing.window.slices]
+        labels = np.asarray(cv2.resize(inside, framing.size_wh, interpolation=cv2.INTER_NEAREST_EXACT))
     return prepare(framing.view(counts)), labels

@@ -1,6 +1,7 @@
 """From a box detector's outputs to targets in source pixels."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from ...common.errors import InputError, ThermwatchError
 from ...engines.classes import TargetClass
 from ...engines.model_info import BoxOutput, ModelInfo
 from ..arrays import Array, Floats, Mask
+from ..detection import new_target
 from ..refinement import NOT_FINITE
 from ..targets import Box, Target
 from .fitting import Fitting
@@ -45,11 +47,11 @@ def find_instances(
             mask = _mask(prototypes, anchors[-len(prototypes) :, anchor], fitting, box, refine_on)
         elif refine_on is not None:
             mask = outline_in_box(refine_on, box)
-        has_hull = row.hull and mask is not None  # the sea and sky in a filled box are no hull
+        reason = "no outline" if row.hull and mask is None else None  # the sea and sky in a filled box are no hull
         mask = np.ones((box.h, box.w), np.bool_) if mask is None else mask
         if np.count_nonzero(mask) >= row.min_pixels:
-            score = float(anchors[4 + kind, anchor])
-            targets.append(Target(name, box, score, mask, has_hull, afloat=row.afloat, alert=row.alert))
+            target = new_target(name, row, box, float(anchors[4 + kind, anchor]), mask, large=True)
+            targets.append(replace(target, hull_reason=reason))
     return targets
 
 

@@ -2,14 +2,17 @@
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from msgspec import structs
+from onnx import TensorProto, helper, numpy_helper
 
 from tests.support.models import INFO, speck_finder, speck_folder, speck_frame
 from thermwatch.calibration.answers import ask
 from thermwatch.calibration.calibrator import on_cpu
 from thermwatch.calibration.examples import Example
 from thermwatch.calibration.gate import judge
+from thermwatch.engines.gpu import GpuNetwork
 from thermwatch.runtime.preparation import prepare
 from thermwatch.runtime.segmentation import open_segmenter
 
@@ -173,3 +176,25 @@ def test_pixels_that_run_would_not_report_cost_nothing(large_and_small_ship):
 
     verdict = verdict_on(sprinkle, large_and_small_ship)
     assert (verdict.passed, verdict.classes["ship"].loss, verdict.classes["aircraft"].invented) == (True, 0, 0)
+
+
+def test_a_scene_map_is_carried_through_and_gated(build, driver, monkeypatch):
+    model = speck_finder()
+    model.graph.initializer.extend(
+        numpy_helper.from_array(np.float32(values), name)
+        for name, values in (("place_w", np.zeros((3, 16, 8, 8))), ("place_b", [5, 0, 0]))
+    )
+    model.graph.node.append(helper.make_node("Conv", ["a_relu", "place_w", "place_b"], ["places"], strides=[8, 8]))
+    model.graph.node.append(helper.make_node("Softmax", ["places"], ["scene"], axis=1))
+    model.graph.output.append(helper.make_tensor_value_info("scene", TensorProto.FLOAT, (1, 3, "down", "across")))
+    result = build(model, "--precision", "int8", "--gate-classes", "ship")
+    assert (result.code, result.report["gate"]["scene_change"]) == (0, 0)
+    assert [output.name for output in onnx.load(result.out).graph.output] == ["scores", "scene"]
+
+    def with_a_row_of_land(network, index, fetch=GpuNetwork.fetch):
+        values = fetch(network, index)
+        values[:, 2, -1] += 2 * index
+        return values
+
+    monkeypatch.setattr(GpuNetwork, "fetch", with_a_row_of_land)
+    assert "of the scene map" in build(model, "--precision", "fp16", "--gate-classes", "ship", out="a.engine").error

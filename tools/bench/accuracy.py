@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,6 @@ from ...datasets.simulator.shoreline import shoreline
 from ...runtime import Pipeline
 from ...runtime.arrays import Array
 from ...runtime.frame import Frame
-from ...runtime.segmentation import open_segmenter
 from ...runtime.targets import Target
 
 _SCENES = range(5000, 5200)
@@ -101,9 +101,11 @@ def false_alarms(model: Path | None, passages: int = _PASSAGES) -> None:
 
 
 def _simulated(model: Path | None, video: bool) -> None:
-    scenes = ((seed, simulate_scene(seed, video=video)) for seed in _SCENES)
-    with open_segmenter(model) as segmenter:
-        report = Evaluation(segmenter, ((str(seed), Sample(s.frame.counts, s.labels)) for seed, s in scenes)).report()
+    with closing(Evaluation(model)) as evaluation:
+        for seed in _SCENES:
+            scene = simulate_scene(seed, video=video)
+            evaluation.add(str(seed), Sample(scene.frame.counts, scene.labels))
+    report = evaluation.report()
     bands = report["targets"]
     print(
         f"Simulated, {'8-bit video' if video else '16-bit'}, {report['frames']} scenes: IoU",

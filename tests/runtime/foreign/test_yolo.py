@@ -1,5 +1,7 @@
 """Ultralytics' exports, run as they are."""
 
+import json
+
 import numpy as np
 import pytest
 from onnx import helper
@@ -8,10 +10,13 @@ from tests.runtime.foreign.exports import sea, yolo
 from tests.support.machines import driver, use_tensorrt  # noqa: F401
 from tests.support.models import saved
 from thermwatch.common.errors import InputError, ThermwatchError
+from thermwatch.datasets.labelled import write_sample
+from thermwatch.datasets.sample import Sample
 from thermwatch.engines.classes import ClassSettings
 from thermwatch.runtime.foreign import open_foreign
 from thermwatch.runtime.frame import Frame
 from thermwatch.runtime.preparation import prepare
+from thermwatch.tools.cli import main
 
 BOAT, BIRD = (2, 3, 250), (5, 1, 0)
 
@@ -36,8 +41,7 @@ def test_boxes_come_back_in_source_pixels_with_their_own_names(detect, selection
         ("Fishing boat", tuple(zoom * side for side in (12, 20, 16, 16))),
         ("bird", tuple(zoom * side for side in (36, 4, 16, 16))),
     ]
-    assert [target.afloat for target in found.targets] == [True, False]
-    assert not any(target.has_hull for target in found.targets)  # a filled box is mostly sea
+    assert [(target.has_hull, target.hull_reason) for target in found.targets] == [(True, "no outline"), (False, None)]
     assert np.bincount(found.mask.ravel())[1:].tolist() == [(16 * zoom) ** 2] * 2
 
 
@@ -80,7 +84,7 @@ def test_the_score_needed_is_the_frameworks_unless_configured(detect):
 def test_a_mask_is_mapped_back_and_makes_a_hull(detect, selection):
     picture = sea(BOAT, zoom=2)
     found = detect(yolo(selection, masks=True), picture)
-    assert found.targets[0].has_hull
+    assert (found.targets[0].has_hull, found.targets[0].hull_reason) == (True, None)
     assert not found.mask[picture < 250].any()
     assert 0.85 < found.mask[picture == 250].mean() < 1  # its corners are rounded
 
@@ -90,7 +94,7 @@ def test_refinement_finds_the_outline_within_the_box(detect, masks):
     picture = sea(BOAT, zoom=2)
     found = detect(yolo(masks=masks), picture, refine=True)
     np.testing.assert_array_equal(found.mask, picture == 250)
-    assert (found.targets[0].box, found.targets[0].has_hull) == ((24, 40, 32, 32), True)
+    assert (found.targets[0].box, found.targets[0].hull_reason) == ((24, 40, 32, 32), None)
 
 
 def test_a_horizon_through_the_box_is_no_part_of_the_outline(detect):
@@ -98,6 +102,16 @@ def test_a_horizon_through_the_box_is_no_part_of_the_outline(detect):
     picture[:27] -= 40
     picture[24:32, 16:24] = 250
     np.testing.assert_array_equal(detect(yolo(), picture, refine=True).mask, picture == 250)
+
+
+def test_run_and_evaluate_take_an_export_as_it_is(tmp_path, capsys):
+    model, picture = str(saved(yolo(masks=True), tmp_path / "yolo.onnx")), sea(BOAT, zoom=2)
+    write_sample(tmp_path / "set", "a", Sample(picture, np.uint8(picture == 250)), ["background", "fishing boat"])
+    assert main(["evaluate", model, str(tmp_path / "set"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["iou"]["Fishing boat"] == 1
+    assert main(["run", str(tmp_path / "set/images"), "--model", model, "--out", str(tmp_path / "out")]) == 0
+    (target,) = json.loads((tmp_path / "out/frames.jsonl").read_text())["targets"]
+    assert (target["class"], target["box"]) == ("Fishing boat", [24, 40, 32, 32])
 
 
 def test_the_gpu_gives_the_same_and_nan_is_a_fault(detect, driver, monkeypatch):  # noqa: F811
