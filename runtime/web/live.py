@@ -92,10 +92,10 @@ def _blinds(alert: Entry) -> bool:
     return alert.active and KINDS[alert.kind].blinds
 
 
-def _claim_on_attention(alert: Entry) -> tuple[bool, bool, bool, int, int]:
-    """What is new comes first, then what stops us seeing, then what has ended unseen. Among equals, the latest."""
+def _claim_on_attention(alert: Entry) -> tuple[bool, bool, int, bool, int]:
+    """What is new comes first, then what stops us seeing, then the rest by priority. Among equals, the latest."""
     new = alert.active and alert.needs_acknowledgement
-    return not new, not (new or _blinds(alert)), not alert.needs_acknowledgement, alert.priority, -alert.id
+    return not new, not (new or _blinds(alert)), alert.priority, not alert.needs_acknowledgement, -alert.id
 
 
 def _worded(alert: Entry) -> str:

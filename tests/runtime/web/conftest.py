@@ -6,7 +6,7 @@ from tests.runtime.web.browser import CHROMIUM, PHONE, chromium
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser():
     if not CHROMIUM:
         pytest.skip("Chromium is not installed")

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from tests.runtime.rig import FakeCamera, eventually, read_lines, scene, warm_model, watching
 from thermwatch.runtime.alerts import KINDS
 from thermwatch.runtime.capture.cameras import live
+from thermwatch.runtime.health import frame_rate
 from thermwatch.runtime.web.live import LiveRun
 from thermwatch.runtime.web.server import WebServer
 
@@ -30,6 +31,7 @@ def alarms(page):
 @pytest.fixture(autouse=True)
 def _shorter_waits(monkeypatch):
     monkeypatch.setattr(live, "LOST_AFTER_S", 1.5)
+    monkeypatch.setattr(frame_rate, "HUNG_AFTER_S", 120)  # a busy machine must not add alerts of its own
     for name, kind in KINDS.items():
         monkeypatch.setitem(KINDS, name, replace(kind, confirm_s=kind.confirm_s / 5))
 
