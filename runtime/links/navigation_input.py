@@ -11,6 +11,8 @@ from .protocols import open_protocol
 from .settings import LinkSettings
 
 _FIRST_FIX_S = 30.0
+_POSITION_SOURCES = "RMC", "GGA", "GLL", "GNS", "HEARTBEAT"
+_FIRST_INSTANCE = 100  # of input_missing; the lower ones are a camera's
 
 
 class NavigationInput(Endpoint):
@@ -21,8 +23,10 @@ class NavigationInput(Endpoint):
 
     @property
     def overdue(self) -> bool:
-        """Whether a position should have come by now. A port that brings only other things promises none."""
-        return bool(self.fault) or (not self.receiver.heard and self._clock() - self._started_s > _FIRST_FIX_S)
+        """Whether a position should have come by now. A port that brings only a compass or AIS promises none."""
+        heard = list(self.receiver.heard)
+        promised = not heard or any(kind.endswith(_POSITION_SOURCES) for kind in heard)
+        return bool(self.fault) or (promised and self._clock() - self._started_s > _FIRST_FIX_S)
 
     def pump(self) -> None:
         now = self._clock()
@@ -35,8 +39,11 @@ class NavigationInput(Endpoint):
 
 
 def navigation_health(navigation: Navigation, inputs: list[NavigationInput]) -> list[Observation]:
-    """A position is missed only where one is known to be expected."""
+    """A position is missed only where one is known to be expected. Each faulty port is named once."""
     if not (navigation.position.ever or any(one.overdue for one in inputs)):
         return []
-    detail = " ".join(one.fault for one in inputs if one.fault)
-    return [Observation("navigation_lost", navigation.position.get() is None, detail=detail)]
+    lost, faults = navigation.position.get() is None, [one.fault or "" for one in inputs]
+    return [Observation("navigation_lost", lost, detail=" ".join(filter(None, faults)))] + [
+        Observation("input_missing", bool(fault) and not lost, number, detail=fault)
+        for number, fault in enumerate(faults, _FIRST_INSTANCE)
+    ]

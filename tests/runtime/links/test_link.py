@@ -200,8 +200,20 @@ def test_position_from_a_second_port_is_missed_when_it_stops(cable, tmp_path, pr
     assert (rig.navigation.position.get(), rig.faults()) == (Position(51.5, -1), set())
     assert bool(second.read()) == (protocol == "mavlink")  # its requests for the other streams
     second.unplug()
-    rig.play(6)
+    rig.play(1)
+    assert rig.faults() == {"input_missing"}
+    rig.play(5)
     assert rig.faults() == {"navigation_lost"}
+
+
+@pytest.mark.parametrize(("body", "faults"), [("HEHDT,9,T", set()), ("GPRMC,,V,,,,,,,,,", {"navigation_lost"})])
+def test_a_first_fix_is_expected_of_a_receiver_and_not_of_a_compass(cable, tmp_path, body, faults):
+    second = Cable(tmp_path / "second")
+    rig = Rig(cable, navigation_port=str(second.path))
+    second.write(sentence(body))
+    rig.play(31)
+    assert rig.faults() == faults
+    second.unplug()
 
 
 @pytest.mark.parametrize("protocol", ["nmea", "mavlink", "json"])
