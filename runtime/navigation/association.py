@@ -78,7 +78,7 @@ def pair_odds(seen: Seen, reported: Reported, offsets_deg: Doubles, fov_deg: flo
     odds = np.where(seen.width_deg[:, None] > 2 * reported.length_m * deg_per_m + 0.5, _OUTLIERS * odds, odds)
     silent_per_deg = max(1.0, _SILENT_SHARE * len(count)) / fov_deg
     variance = _LENS_ERROR_DEG**2 + noise2 / count[:, None] + (reported.error_m * deg_per_m) ** 2
-    return odds / silent_per_deg * _normal(miss_deg - offsets_deg[:, None, None], variance)
+    return np.asarray(odds / silent_per_deg * _normal(miss_deg - offsets_deg[:, None, None], variance))
 
 
 def marginals(odds: Doubles) -> Doubles:

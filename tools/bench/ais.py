@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pyais import encode_dict
@@ -54,7 +55,7 @@ class _Ship:
     def sentences(self, time_s: int, rng: np.random.Generator) -> Iterator[str]:
         if self.silent:
             return
-        mmsi, name = {"mmsi": FIRST_MMSI + self.number}, {"shipname": f"SHIP {self.number}"}
+        mmsi: dict[str, Any] = {"mmsi": FIRST_MMSI + self.number}
         if (time_s + self._phase_s) % self._every_s == 0 and rng.random() > _LOST_REPORTS:
             velocity = self._velocity * np.exp(1j * self._turn * time_s)
             off_m = self._antenna_m * np.exp(1j * np.angle(velocity)) + complex(*rng.normal(0, 4, 2))
@@ -64,7 +65,9 @@ class _Ship:
             yield from encode_dict(mmsi | kind | motion, talker_id="AI", sentence_type="VDM")
         if (time_s + self._phase_s) % 360 == 0:
             kind = {"type": 5, "to_bow": round(self.length_m)} if self._class_a else {"type": 24, "partno": 0}
-            yield from encode_dict(mmsi | kind | name, talker_id="AI", sentence_type="VDM")
+            yield from encode_dict(
+                mmsi | kind | {"shipname": f"SHIP {self.number}"}, talker_id="AI", sentence_type="VDM"
+            )
 
 
 def _position(place: complex) -> Position:

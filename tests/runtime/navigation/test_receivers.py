@@ -2,6 +2,7 @@ import random
 from datetime import datetime, timezone
 from math import nan, radians
 
+import numpy as np
 import pynmea2
 import pytest
 from pymavlink.dialects.v20 import common as dialect
@@ -9,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from tests.runtime.navigation.talker import sentence
 from thermwatch.runtime.navigation import Navigation, Position
-from thermwatch.runtime.navigation.geometry import Attitude, rotate
+from thermwatch.runtime.navigation.geometry import Attitude, rotation
 from thermwatch.runtime.navigation.mavlink import MavlinkReceiver
 from thermwatch.runtime.navigation.nmea import MAX_LINE_BYTES, NmeaReceiver
 
@@ -171,7 +172,7 @@ def test_a_gimbals_yaw_is_from_north_or_the_nose_as_its_flags_say(flags, yaw, pi
         AUTOPILOT.gimbal_device_attitude_status_encode(0, 0, 0, flags, [w, x, y, z], 0, 0, 0, 0),
     )
     expected = Rotation.from_euler("ZYX", [yaw, pitch, 5], degrees=True).apply([1, 2, 3])
-    assert rotate((1, 2, 3), navigation.gimbal.get()) == pytest.approx(expected, abs=1e-4)
+    assert np.dot(rotation(navigation.gimbal.get()), (1, 2, 3)) == pytest.approx(expected, abs=1e-4)
 
 
 def test_fuzzed_packets_with_sound_checksums_raise_nothing():
