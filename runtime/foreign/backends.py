@@ -6,7 +6,7 @@ from msgspec import structs
 
 from ...engines.builder import build_engine
 from ...engines.gpu import GpuNetwork
-from ...engines.gpu_thread import GpuThread
+from ...engines.gpu_thread import GpuThread, setting_up
 from ...engines.manifest import Engine
 from ...engines.model_info import ModelInfo
 from ...engines.network import Network
@@ -52,8 +52,9 @@ class GpuBackend:
 
     def _open(self, engine: Engine, shape: tuple[int, ...]) -> None:
         owner = self._thread.owner
-        owner.close()
-        self._networks[shape] = owner.enter_context(GpuNetwork(engine))
+        with setting_up:
+            owner.close()
+            self._networks[shape] = owner.enter_context(GpuNetwork(engine))
         owner.callback(self._networks.clear)
 
 

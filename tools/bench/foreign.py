@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import json
 import os
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -17,9 +18,11 @@ import onnxruntime
 from platformdirs import user_cache_path
 
 from ...datasets.simulator.passage import Passage
-from ...runtime import Frame, Pipeline
+from ...runtime import Frame, Pipeline, load_settings
 from ...runtime.arrays import Array, Mask
-from ..cli import main
+from ..stopping import StopSignals
+from ..watching import watch_sources
+from ._runs import COMMAND
 from ._trained_peers import (
     SIDE_PX,
     YOLOS,
@@ -103,11 +106,15 @@ def speed(peers: Path, scratch: Path, threads: int = 1) -> None:
             seen += len(result)
         print(f"Ultralytics tracks {seen / _CLIP_FRAMES:.1f} targets a frame.\n")
 
-    arguments = "run", clip, "--model", path, "--backend=cpu", f"--threads={threads}"
-    times = {
-        "Ultralytics' track()": _timed(track, threads),
-        "thermwatch run": _timed(lambda: _quietly(*arguments), threads),
-    }
+    def watch() -> None:
+        """What `thermwatch run` does once it has read its options."""
+        with Path(os.devnull).open("w") as nowhere, contextlib.redirect_stdout(nowhere):
+            watch_sources(
+                load_settings(source=str(clip), model=str(path), backend="cpu", threads=threads), StopSignals()
+            )
+
+    watch()  # so that nothing is compiled or imported while it is timed
+    times = {"Ultralytics' track()": _timed(track, threads), "thermwatch run": _timed(watch, threads)}
     print("| Ms a frame | Elapsed | CPU | CPU outside the network |\n|---|---|---|---|")
     for name, row in times.items():
         print(f"| {name} | {' | '.join(f'{ms:.1f}' for ms in row)} |")
@@ -155,5 +162,4 @@ def _iou(first: Mask, second: Mask) -> float:
 
 
 def _quietly(*arguments: object) -> int:
-    with Path(os.devnull).open("w") as nowhere, contextlib.redirect_stdout(nowhere):
-        return main(list(map(str, arguments)))
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, check=False).returncode
