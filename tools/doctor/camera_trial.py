@@ -15,7 +15,7 @@ from ...runtime.capture import Source
 from ...runtime.links.settings import LinkSettings
 from ...runtime.navigation import Navigation
 from ...runtime.navigation.identification import AisMatcher
-from ...runtime.navigation.needs import Lack, lacking
+from ...runtime.navigation.needs import GIMBAL, Lack, lacking
 from ...runtime.navigation.state import turn_deg
 from ...runtime.navigation.view import Pose, camera_level
 from ...runtime.pipeline import Pipeline
@@ -93,6 +93,8 @@ class CameraTrial:
         blockers = [f"a {spoiled}" for spoiled in ("bearing", "range") if any(one.spoils == spoiled for one in lacks)]
         for subject, spoiled in ("Bearing", "bearing"), ("Range", "range"), ("Plot", "position"):
             said = [f"There is no {lack.what}. {lack.remedy}" for lack in lacks if lack.spoils == spoiled]
+            if subject == "Range" and GIMBAL in lacks:
+                said.insert(0, "It needs the gimbal's attitude first.")
             if subject == "Plot" and blockers:
                 said.insert(0, f"It needs {' and '.join(blockers)} first.")
             if subject == "Plot" and not any(map(_plots, links)):
