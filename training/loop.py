@@ -27,7 +27,7 @@ from .learner import Learner
 from .networks import Design
 from .resuming import CHECKPOINT_NAME, RESULT_NAMES, check_resumable, identify
 from .settings import TrainingSettings
-from .start import set_start
+from .start import fitted_to_start, set_start
 
 log = logging.getLogger(__name__)
 _CHECKS = 12
@@ -46,6 +46,8 @@ def train(folder: Path, out: Path, settings: TrainingSettings, pause_at: int | N
     design = Design.of(settings, labelled.classes, scene_map=any(entry.scene_file for entry in training))
     if (out / CHECKPOINT_NAME).exists():  # a run goes on with the form of the network that it began with
         design = msgspec.structs.replace(design, compact=read_checkpoint(out / CHECKPOINT_NAME)[0].design.compact)
+    else:
+        design = fitted_to_start(design, settings.start)
     with _place() as (rank, processes, device):
         checked = tqdm(labelled.entries, "Checking labels", disable=bool(rank) or None, leave=False)
         run = _Run(design, settings, device, out, own, identify(settings, design, checked))

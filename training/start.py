@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..common.errors import InputError, ThermwatchError
-from .checkpoint import BUNDLED_WEIGHTS, load_network
+from .checkpoint import BUNDLED_WEIGHTS, load_network, read_checkpoint
 from .networks import Design
 from .networks.encoders import is_pretrained
 
@@ -27,6 +27,14 @@ def choose_start(asked: str | None, design: Design) -> str:
     """By default the bundled model, if it is the same network."""
     fits = (design.network, design.size) == ("global-edge", "edge")
     return asked or ("bundled" if fits else "scratch")
+
+
+def fitted_to_start(design: Design, asked: str | None) -> Design:
+    """Narrowing a full-form checkpoint takes a long run to mend, so it is done only to learn a scene map."""
+    start = choose_start(asked, design)
+    if design.compact and not design.scene_map and start not in ("scratch", "imagenet"):
+        return msgspec.structs.replace(design, compact=read_checkpoint(_path_of(start))[0].design.compact)
+    return design
 
 
 def scene_teacher(start: str) -> nn.Module | None:

@@ -7,6 +7,7 @@ from torch import nn
 from tests.training.toys import TOY_CLASSES
 from thermwatch.common.errors import ThermwatchError
 from thermwatch.training import start
+from thermwatch.training.checkpoint import Header, write_checkpoint
 from thermwatch.training.networks import Design
 from thermwatch.training.networks.encoders import is_pretrained
 from thermwatch.training.optimiser import Optimiser
@@ -59,3 +60,11 @@ def test_narrowing_keeps_the_channels_that_are_heard():
     wide.encoder.stages[2][0].pw_proj[0].weight.data[:, ::3] = 0
     start._copy_what_fits(dict(wide.state_dict()), narrow)
     torch.testing.assert_close(*(net.encoder.stages[2][0](net.encoder(IMAGE)[1]) for net in (wide, narrow)))
+
+
+@pytest.mark.parametrize(("scene_map", "compact"), [(False, False), (True, True)])
+def test_a_full_form_checkpoint_is_narrowed_only_to_learn_a_scene_map(tmp_path, scene_map, compact):
+    old = Design(classes=TOY_CLASSES)
+    write_checkpoint(tmp_path / "old.safetensors", Header(design=old), {})
+    design = Design(classes=TOY_CLASSES, compact=True, scene_map=scene_map)
+    assert start.fitted_to_start(design, str(tmp_path / "old.safetensors")).compact == compact
