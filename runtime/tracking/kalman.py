@@ -20,6 +20,8 @@ TRACK = np.dtype(
         ("variance", "f8", 2),
         ("covariance", "f8", 2),
         ("velocity_variance", "f8", 2),
+        ("doubt", "f8", 2),  # a squared velocity that may have been only noise when it was last seen
+        ("ragged", "f8", 2),  # the variance of its size from frame to frame
         ("ray", "f8", 3),  # the true direction of its place, or zeros
         ("agility", "f8"),  # the acceleration that it has shown, in px/s²
         ("placed_s", "f8"),  # the time since `place` was set
@@ -41,7 +43,7 @@ TRACK = np.dtype(
     align=True,
 )
 # The columns of a detection. The first four are its box.
-SIZE, KIND, VOTE, PROOF_PER_S, WEAK, JOINED, PROBATION_S = 2, 4, 5, 6, 7, 8, 9
+SIZE, KIND, VOTE, PROOF_PER_S, WEAK, AFLOAT, JOINED, PROBATION_S = 2, 4, 5, 6, 7, 8, 9, 10
 
 _CALM, _AGILE = 1.5, 800.0  # the limits of a track's agility
 _UNSTEADY = 12.0  # the least agility while the camera's motion is not measured
@@ -94,7 +96,9 @@ def predict(
         noise = max(track["agility"], _UNSTEADY if error_px > MEASURED_PX else _CALM) ** 2 * step_s
         variance, covariance, spread = track["variance"], track["covariance"], track["velocity_variance"]
         for axis in range(2):
-            sure = velocity[axis] ** 2 / (velocity[axis] ** 2 + spread[axis] * (track["away_s"] > RECALL_S) + 1e-9)
+            sure = velocity[axis] ** 2 / (
+                velocity[axis] ** 2 + track["doubt"][axis] * min(track["placed_s"] - step_s, 1) + 1e-9
+            )
             track["expected"][axis] = place[axis] + sure * velocity[axis] * track["placed_s"]
             if track["placed_s"] - step_s > RECALL_S:
                 noise = 0.0  # what is known of its velocity must last until it is seen again
@@ -140,7 +144,8 @@ def correct(track: Array, detection: Array, height: int, width: int) -> None:
     for axis, side in enumerate((width, height)):
         offset, size, change = compare(track, detection, axis, height, width)
         # A piece that comes or goes shifts the middle without any motion.
-        total = variance[axis] + _noise(size) ** 2 + change**2
+        track["ragged"][axis] += (change**2 - track["ragged"][axis]) / min(track["hits"], 30)
+        total = variance[axis] + _noise(size) ** 2 + max(change**2, track["ragged"][axis])
         surprise = max(surprise, offset**2 / total)
         if offset**2 > 25 * total:  # a jerk of the camera says nothing about the velocity
             variance[axis] += offset**2
@@ -153,13 +158,15 @@ def correct(track: Array, detection: Array, height: int, width: int) -> None:
         )
         shifted = min(max((1 - gain) * offset, -abs(change) / 2), abs(change) / 2)
         track["place"][axis] = track["expected"][axis] + gain * offset + shifted + grown
-        track["velocity"][axis] += velocity_gain * offset
+        track["velocity"][axis] += velocity_gain * (offset - (shifted if abs(change) > 0.15 * size + 2 else 0))
         track["size"][axis] = size
         spread[axis] -= velocity_gain * covariance[axis]
+        track["doubt"][axis] = spread[axis] + track["ragged"][axis] / 4
         variance[axis] *= 1 - gain
         covariance[axis] *= 1 - gain
     agility: float = track["agility"] * (1.6 if surprise > 4 else np.exp(-0.7 * min(float(track["placed_s"]), 0.5)))
-    track["agility"] = min(max(agility, _CALM), _AGILE)
+    most = _UNSTEADY + 0.1 * track["size"][0] if detection[AFLOAT] else _AGILE
+    track["agility"] = min(max(agility, _CALM), most)
     track["cut"] = is_cut(detection, height, width)
 
 

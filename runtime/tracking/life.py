@@ -19,6 +19,7 @@ _VOTE_S = 2.0  # a class that has lost for this long is replaced, however long i
 _SHRINK_PER_S = 0.01
 _CROSSING_PX_PER_S = 1.5
 _MIN_CROSSER_S, _MIN_CROSSER_PX = 1.0, 10  # anything briefer or smaller is a glint or a stray piece
+_SAME_PLACE, _SLACK_PX = 0.4, 6  # the share of the smaller box in which two must overlap, each made this much larger
 _MIN_SPEED = 0.004  # frame widths a second
 
 # The columns of what is reported for each detection.
@@ -55,6 +56,8 @@ def advance(
             _count_sighting(after[count], detections[index], False, rays, 0.0)
             owner[index], count = count, count + 1
         track = after[owner[index]]
+        if track["confirmed"] and not track["number"]:
+            _succeed(track, after[:count])
         report[index, OWNER], report[index, CROSSING] = owner[index], crossing[index]
         for axis in range(2):
             speed = track["velocity"][axis]
@@ -100,6 +103,27 @@ def _count_sighting(track: Array, detection: Array, crossing: bool, rays: Array,
 
 
 @kernel
+def _succeed(heir: Array, tracks: Array) -> None:
+    """A track that is confirmed where another went missing is that one in a new outline, and takes its number."""
+    most, lost = _SAME_PLACE, -1
+    for at, track in enumerate(tracks):
+        if track["confirmed"] and track["number"] and track["placed_s"] > 0:
+            for middle in (track["place"], track["expected"]):
+                share = 1.0
+                for axis in range(2):
+                    own, other = heir["size"][axis] + _SLACK_PX, track["size"][axis] + _SLACK_PX
+                    share *= min(
+                        max((own + other) / 2 - abs(middle[axis] - heir["place"][axis]), 0) / min(own, other), 1
+                    )
+                if share > most and 0.2 < heir["size"][0] / track["size"][0] < 5:
+                    most, lost = share, at
+    if lost >= 0:
+        old = tracks[lost]
+        heir["number"], heir["age_s"] = old["number"], old["age_s"]
+        old["number"], old["confirmed"], old["hidden_s"] = 0, False, np.inf
+
+
+@kernel
 def _lives_on(track: Array, step_s: float, longest_coast_s: float) -> bool:
     if track["away_s"] > (_REMEMBERED_S if kalman.has_ray(track) else _AWAY_S) or track["hidden_s"] > _HIDDEN_S:
         return False
@@ -128,7 +152,8 @@ def _hide(tracks: Array, detections: Array, own: Array, covering: Array, owner: 
         track["hidden_s"] += track["missed_s"]
         track["missed_s"] = 0.0
         apart = np.hypot(track["velocity"][0] - host["velocity"][0], track["velocity"][1] - host["velocity"][1])
-        if apart > _CROSSING_PX_PER_S and np.hypot(track["size"][0], track["size"][1]) >= _MIN_CROSSER_PX:
+        doubt = np.sqrt(track["ragged"][0] + host["ragged"][0])
+        if apart > max(_CROSSING_PX_PER_S, doubt) and np.hypot(track["size"][0], track["size"][1]) >= _MIN_CROSSER_PX:
             crossing[index], passing[at], passing[owner[index]] = True, index, index
             if track["size"][0] * track["size"][1] > host["size"][0] * host["size"][1]:
                 own[owner[index]], own[at], owner[index] = -1, index, at

@@ -44,6 +44,8 @@ def _candidates(
         held = False
         for at in range(len(tracks) - 1, -1, -1):  # the newest first
             track = tracks[at]
+            if track["hidden_s"] == np.inf:  # it has been succeeded
+                continue
             if jerk and not (track["confirmed"] and track["placed_s"] < 0.6):
                 continue
             reach_x, reach_y = _reach(track, 0, width) + jerk, _reach(track, 1, width) + jerk
@@ -85,7 +87,11 @@ def _limit(track: Array, detection: Array, followed: bool, jerked: bool) -> floa
     """A track that has long been missing is looked for widely, so it takes only a close fit or what was seen twice."""
     if jerked:
         return 0.0 if detection[WEAK] else 1.3
-    return _CLOSE_FIT if track["placed_s"] > RECALL_S and not followed else _NO_MATCH
+    return (
+        _CLOSE_FIT
+        if track["placed_s"] > RECALL_S and not followed
+        else _NO_MATCH - 0.5 * detection[WEAK] * track["confirmed"]
+    )
 
 
 @kernel

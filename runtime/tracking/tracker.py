@@ -116,7 +116,7 @@ class Tracker:
         if target.afloat and (target.weak or unnamed or target.box.length < _FOAM_PX):
             needed_s += _FOAM_S
         vote = (0.2 if unnamed else 1) * (0.3 if target.weak else 1)
-        return *target.box, code, vote, 1 / needed_s, target.weak
+        return *target.box, code, vote, 1 / needed_s, target.weak, target.afloat
 
     def _numbered(self, targets: Sequence[Target], report: list[list[float]]) -> list[Target]:
         numbers, confirmed, codes = (self._tracks[name] for name in ("number", "confirmed", "kind"))
