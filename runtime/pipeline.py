@@ -140,14 +140,13 @@ class Pipeline:
 
     def _conclude(self, work: _Work, mode: Mode) -> Result:
         frame, found, stage_ms = work.frame, work.found, work.stage_ms | work.found.stage_ms
-        scene = getattr(found, "scene", None)
         health = self._zones.fit(frame, mode.wall_clock)
         with self._stage("motion", stage_ms):
             age_s = time.monotonic() - frame.time_s if mode.wall_clock else 0.0
             view = self._navigation.view(self._camera.mounting, frame, (), age_s)
             if frame.navigation:
                 view = replace(view, position=msgspec.convert(frame.navigation, Position))
-            view = self._lookout.steady(frame, work.image, found.targets, scene, view)
+            view = self._lookout.steady(frame, work.image, found.targets, found.scene, view)
         with self._stage("track", stage_ms):
             targets = self._lookout.track(frame, found.targets)
         with self._stage("anomaly", stage_ms):
@@ -170,7 +169,7 @@ class Pipeline:
                 stage_ms=stage_ms,
                 fault=work.fault,
                 horizon=view.horizon,
-                scene=scene,
+                scene=found.scene,
                 ignored=self._zones.outlines,
                 withheld=withheld,
             )

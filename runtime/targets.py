@@ -89,6 +89,7 @@ class Target:
     crossing: bool = False  # its outline holds another tracked target as well
     afloat: bool = False  # its lower edge is a waterline
     alert: str = "contact"  # the kind that announces it
+    instance: bool = False  # its detector tells targets apart itself, so it is never joined to another
     weak: bool = False  # below its class's score: it keeps a track alive, and starts one only if it persists
     age_s: float = 0.0  # since its track began
     predicted: bool = False  # missed in this frame: its last outline, where it should be by now

@@ -48,6 +48,7 @@ SIZE, KIND, VOTE, PROOF_PER_S, WEAK, AFLOAT, JOINED, PROBATION_S = 2, 4, 5, 6, 7
 _CALM, _AGILE = 1.5, 800.0  # the limits of a track's agility
 _UNSTEADY = 12.0  # the least agility while the camera's motion is not measured
 RECALL_S = 2.0  # after this long out of view, the compass knows a place better than the picture does
+_SETTLED_S, _RESIZING = 1.0, 1.25  # from this age, its size changes by at most this factor a sighting
 _FAR = 5.0  # frame widths
 
 
@@ -143,6 +144,10 @@ def correct(track: Array, detection: Array, height: int, width: int) -> None:
     variance, covariance, spread = track["variance"], track["covariance"], track["velocity_variance"]
     for axis, side in enumerate((width, height)):
         offset, size, change = compare(track, detection, axis, height, width)
+        if track["age_s"] > _SETTLED_S and not track["cut"]:  # for a frame, it may have merged with its neighbours
+            settled = min(max(size, track["size"][axis] / _RESIZING - 1), track["size"][axis] * _RESIZING + 1)
+            offset -= min(max(offset, -abs(size - settled) / 2), abs(size - settled) / 2)
+            size = settled
         # A piece that comes or goes shifts the middle without any motion.
         track["ragged"][axis] += (change**2 - track["ragged"][axis]) / min(track["hits"], 30)
         total = variance[axis] + _noise(size) ** 2 + max(change**2, track["ragged"][axis])

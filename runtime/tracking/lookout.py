@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from math import hypot
 
 import numpy as np
@@ -21,6 +22,7 @@ from .tracker import Tracker
 
 # With no range, the picture says what is near. These are in widths of the frame.
 _LARGE, _LARGE_IF_MOVING, _FAST_PER_S = 1 / 5, 1 / 12, 1 / 16
+_HORIZON_GAP = 3  # frames
 _UNDER_WAY_M_S = 1.0
 _NO_ALERT = "none"
 _UNSIGHTED = Sighting()
@@ -32,13 +34,18 @@ class Lookout:
     def __init__(self, mounting: Mounting | None, zones: IgnoreZones, near_m: float) -> None:
         self._inverted, self._zones, self._near_m = bool(mounting and mounting.inverted), zones, near_m
         self._stabiliser, self._tracker, self._locator = Stabiliser(), Tracker(confirming=True), Locator(mounting)
+        self._without_horizon = 0  # frames in a row
         self._warned: set[int] = set()
         self.new_id = self._tracker.new_id
         self.motion = UNKNOWN
 
     def steady(self, frame: Frame, image: Floats, found: Sequence[Target], scene: Array | None, view: View) -> View:
         """Measure `motion`, and give the view its horizon."""
-        view = replace(view, horizon=find_horizon(image, scene, self._inverted))
+        ships = [target.box for target in found if not target.weak]
+        horizon = find_horizon(image, scene, self._inverted, ships)
+        # One that turns up for a single frame is a chance line in a coast.
+        view = replace(view, horizon=horizon if frame.still or self._without_horizon < _HORIZON_GAP else None)
+        self._without_horizon = 0 if horizon else self._without_horizon + 1
         self.motion = self._stabiliser.update(frame, image, found, view, self._zones.outlines)
         return view
 
@@ -72,6 +79,7 @@ class Lookout:
 
     def warm_up(self) -> None:
         """Load now the compiled code that the first target would otherwise have to wait for."""
+        import_module("scipy.optimize")
         image = np.random.default_rng(0).random((64, 64), np.float32) / np.float32(9)
         image[32:] += 0.5
         boats = [

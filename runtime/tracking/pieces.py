@@ -26,7 +26,7 @@ def join_pieces(targets: Sequence[Target]) -> list[Target]:
 def join_with_history(targets: Sequence[Target], tracks: Array) -> tuple[list[Target], set[int]]:
     """The whole targets, largest first, and which of them were joined. What came as two ships stays two."""
     pieces = sorted(targets, key=lambda target: (target.weak, -target.box.area))
-    hulls = [index for index, piece in enumerate(pieces) if piece.has_hull]
+    hulls = [index for index, piece in enumerate(pieces) if piece.has_hull and not piece.instance]
     if len(hulls) < 2:
         return pieces, set()
     boxes = np.array([pieces[index].box for index in hulls], float)

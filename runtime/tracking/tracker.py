@@ -22,7 +22,8 @@ _NO_RAYS = np.zeros((3, 3))
 # For how long a detection must last to be believed. Foam and glints are small, on the water and brief.
 _SURE_S, _DOUBTFUL_S, _FOAM_S, _WEAK_S = 0.3, 1.0, 1.5, 3.0
 _BREAKER_S = 1.1  # and a wave that breaks comes from nowhere
-_DOUBTFUL_SCORE, _FOAM_PX = 0.7, 12
+_FOAM_PX = 12
+_MASK_SCORES, _INSTANCE_SCORES = (0.7, SURE_SCORE), (0.25, 0.5)  # doubtful and sure
 
 _Kind = tuple[str, str, bool, bool]  # a class, its alert, and whether it has a hull and is afloat
 
@@ -111,7 +112,8 @@ class Tracker:
             (target.class_name, target.alert, target.has_hull, target.afloat), len(self._codes)
         )
         unnamed = target.class_name == _UNNAMED
-        doubt = min(max((SURE_SCORE - target.score) / (SURE_SCORE - _DOUBTFUL_SCORE), 0), 1)
+        doubtful, sure = _INSTANCE_SCORES if target.instance else _MASK_SCORES
+        doubt = min(max((sure - target.score) / (sure - doubtful), 0), 1)
         needed_s = _WEAK_S if target.weak else _SURE_S + doubt * (_DOUBTFUL_S - _SURE_S)
         if target.afloat and (target.weak or unnamed or target.box.length < _FOAM_PX):
             needed_s += _FOAM_S

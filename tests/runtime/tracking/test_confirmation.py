@@ -100,6 +100,7 @@ def test_a_doubtful_piece_joins_the_nearer_ship_and_a_sure_or_distant_one_is_ano
     ships, mast = [hull(10, 10, 110, 20), hull(10, 50, 100, 20)], hull(40, 40, 3, 6, score=0.8)
     assert [one.box for one in join_pieces([*ships, mast])] == [(10, 10, 110, 20), (10, 40, 100, 30)]
     assert len(join_pieces([*ships, replace(mast, score=0.98)])) == 3
+    assert len(join_pieces([*ships, replace(mast, instance=True)])) == 3
     assert len(join_pieces([*ships, hull(200, 40, 3, 6, score=0.8)])) == 3
 
 

@@ -7,6 +7,7 @@ import pytest
 from tests.runtime.tracking.rig import HEIGHT, WIDTH, Lens
 from thermwatch.runtime.navigation.view import camera_level
 from thermwatch.runtime.preparation import prepare
+from thermwatch.runtime.targets import Box
 from thermwatch.runtime.tracking import find_horizon
 
 
@@ -25,6 +26,12 @@ def test_a_ship_and_brighter_surf_do_not_move_it():
     counts = Lens(24, 6).picture()
     counts[100:135, 40:130] = counts[170:190] = 250
     assert find_horizon(prepare(counts))[:2] == pytest.approx((129, 129), abs=0.5)
+
+
+def test_it_is_found_beside_a_ship_that_hides_most_of_it():
+    counts, ship = Lens(24, 6).picture(), Box(60, 90, 200, 70)
+    counts[ship.slices] = 250
+    assert find_horizon(prepare(counts), ships=[ship])[:2] == pytest.approx((129, 129), abs=0.5)
 
 
 def test_it_is_found_in_a_large_frame():
