@@ -133,8 +133,8 @@ class FireDetector:
             first_k = host.at_first_sight_k(place.box, roughly=True)
             if first_k is not None and first_k < max(self._scale.share_of_limit_k(0.5), peak_k - limits.FUNNEL_GAIN_K):
                 return True
-        if place.number is None:
-            place.funnel_k = peak_k
+        if place.number not in self._findings:
+            place.number, place.funnel_k = None, peak_k
         return False
 
     def _light(self, frame: Frame, radiometry: Radiometry, place: Place, host: Subject | None) -> int:

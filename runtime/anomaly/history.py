@@ -2,6 +2,7 @@
 
 from collections import deque
 
+import cv2
 import numpy as np
 
 from ..arrays import Floats
@@ -12,7 +13,7 @@ from .strong import stretch_around
 
 
 class History:
-    """The profiles that were judged normal, each confirmed by the look before it."""
+    """The profiles in which no zone was found, each confirmed by the look before it."""
 
     def __init__(self) -> None:
         self._confirmed: deque[tuple[float, HullSample]] = deque()
@@ -55,7 +56,10 @@ def _is_steady(now: HullSample, then: HullSample) -> bool:
 
 def _changed_stretch(now_k: Floats, then_k: Floats) -> Deviation | None:
     """The one stretch that changed while the rest of the hull did not."""
-    change_k = _local_change_k(now_k, then_k)
+    raw_k = _local_change_k(now_k, then_k)
+    fitted_k, nearby = now_k - raw_k, np.ones((1, 2 * limits.PAST_PLAY + 1), np.uint8)
+    # An edge that has moved a little with the mask is no change.
+    change_k = now_k - now_k.clip(cv2.erode(fitted_k[None], nearby)[0], cv2.dilate(fitted_k[None], nearby)[0])
     peak = int(np.abs(change_k).argmax())
     if abs(change_k[peak]) < limits.PAST_MIN_CHANGE_K:
         return None
@@ -63,9 +67,8 @@ def _changed_stretch(now_k: Floats, then_k: Floats) -> Deviation | None:
     if not limits.PAST_MIN_SECTIONS <= end - start <= limits.PAST_MAX_SECTIONS:
         return None
     around = slice(max(0, start - limits.PAST_EDGE), end + limits.PAST_EDGE)
-    delta_k, rest_k = float(np.median(change_k[start:end])), np.abs(np.delete(change_k, around))
+    delta_k, rest_k = float(np.median(raw_k[start:end])), np.abs(np.delete(change_k, around))
     # A change that levels a place with its flanks, or takes its edges away, is a tug or a plume that has left.
-    fitted_k = now_k - change_k
     flanks_k = [
         fitted_k[section] for section in (start - limits.PAST_EDGE, end + limits.PAST_EDGE) if 0 <= section < SECTIONS
     ]

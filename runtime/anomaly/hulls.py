@@ -9,7 +9,7 @@ import numpy as np
 from ..targets import HullProfile
 from . import limits
 from .features import SECTIONS, SUSPECT_GUARD, Deviation, HullSample
-from .findings import Reading, Sign
+from .findings import Reading, Sign, carried
 from .history import History, change_k
 from .profile import Strip, measure_hull
 from .strong import strong_zones
@@ -27,11 +27,12 @@ class HullCheck:
         self._before: HullSample | None = None  # the hull before its present trouble
         self._modelled_s = self._judged_s = -inf
         self._judged_px = inf
+        self._outlined = -inf, subject.target
 
     def measure(self, mirrored: bool) -> HullSample | None:
         """Begin a look. Gives the profile if the model must be asked about it."""
         subject = self.subject
-        strip = "may be a reflection" if mirrored else measure_hull(subject.frame, subject.radiometry, subject.target)
+        strip = "may be a reflection" if mirrored else self._strip()
         self.strip, self.reason = (None, strip) if isinstance(strip, str) else (strip, strip.incomplete)
         if self.strip is None or self.reason:
             self.profile = None
@@ -40,6 +41,17 @@ class HullCheck:
         if recent and self.profile and self._history.unchanged_since(self._modelled_s, self.strip.reading):
             return None
         return self.strip.reading
+
+    def _strip(self) -> Strip | str:
+        """A zone may spoil the outline that the network draws, so a good one from a moment ago stands in."""
+        frame, radiometry, target = self.subject.frame, self.subject.radiometry, self.subject.target
+        strip, (then_s, then) = measure_hull(frame, radiometry, target), self._outlined
+        if not isinstance(strip, str):
+            self._outlined = frame.time_s, target
+        elif frame.time_s - then_s <= limits.HULL_OUTLINE_S and then.box.iou(target.box) >= limits.HULL_OUTLINE_IOU:
+            box = carried(then.box, then.box, target.box)
+            return measure_hull(frame, radiometry, replace(then, box=box, crossing=target.crossing))
+        return strip
 
     def signs(self, verdict: Verdict | None, troubled: bool) -> list[Sign]:
         """End the look, with the model's verdict if it was asked."""
@@ -65,12 +77,12 @@ class HullCheck:
         if now_s - self._judged_s < limits.HULL_SETTLE_S and growth > limits.HULL_MAX_STRETCH:
             # The mask may have reached out to foam or a glint, and taken in the water between.
             found = [z for z in found if z.delta_k > 0 or min(z.start, SECTIONS - z.end) > growth * SECTIONS]
+        if not zones and not troubled:
+            self._history.remember(now_s, strip.reading)
         if not found and (zones or verdict.doubtful):
-            self.reason = "something else may be in front or on deck" if zones else "too uneven"
+            self.reason, self._modelled_s = "something else may be in front or on deck" if zones else "too uneven", -inf
             return []
         self._judged_s, self._judged_px = now_s, strip.length_px
-        if not found and not troubled:
-            self._history.remember(now_s, strip.reading)
         if not found:
             return []
         guessed = self._before is None or self._before is not self._history.oldest

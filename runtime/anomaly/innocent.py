@@ -98,7 +98,7 @@ def fits_sun(frame: Frame, radiometry: Radiometry, spot: Box, horizon: Horizon |
 def _in_sky(frame: Frame, radiometry: Radiometry, spot: Box, horizon: Horizon | None) -> bool:
     if horizon:
         return spot.y + spot.h / 2 < horizon.row(spot.x + spot.w / 2)
-    beside, lowest = frame.counts[max(0, spot.y - 2)], frame.counts[-3]
+    beside, lowest = frame.counts[max(0, spot.y - 2)], frame.counts[-3:][0]
     beside_k, lowest_k = radiometry.kelvin(np.array([middle_value(beside), middle_value(lowest)]))
     return bool(beside_k < lowest_k - limits.SUN_SKY_K)
 

@@ -12,6 +12,7 @@ from ..cadence import Cadence
 from ..frame import ZERO_CELSIUS_K, Frame, Radiometry
 from ..targets import Box, Observation, Target, Zone
 from ..tracking import UNKNOWN, Horizon, Motion
+from ..tracking.outline import level
 from . import limits
 from .features import SECTIONS, HullSample
 from .findings import Findings, Sign
@@ -76,6 +77,9 @@ class TemperatureJudge:
         flat_k = np.zeros(SECTIONS, np.float32)
         judge_profiles(self._model, [HullSample(flat_k, 0.0, 0.0)], self._settings.min_zone_k)
         change_k(flat_k, flat_k)
+        hull = np.ones((12, 40), np.bool_)
+        hull[:8, 10:] = False
+        level(Box(0, 0, 40, 12), hull)
 
     def update(
         self, frame: Frame, targets: Sequence[Target], motion: Motion = UNKNOWN, horizon: Horizon | None = None

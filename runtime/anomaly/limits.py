@@ -87,6 +87,7 @@ STRIP_MAX_HEEL_DEG = 30  # a steeper ship is seen from above, or is a mast
 STRIP_MIN_HULL_CONTRAST_K = 2.0
 STRIP_MAX_WAKE_K = 3.0  # what differs more from the surroundings is plating
 STRIP_MIN_DECK_ZONE_K = 8.0
+STRIP_MAX_COLD_OBJECT_K = 7.0  # nothing afloat is colder than a hull by more
 # The rest are shares of the length.
 STRIP_MAX_HEIGHT = 0.28  # anything taller is seen from the bow or the stern
 STRIP_MIN_BEAM, STRIP_MAX_BEAM = 0.09, 0.4
@@ -107,6 +108,7 @@ ZONE_SHADOW_SECTIONS = 8
 ZONE_SKIRT_K_PER_SECTION, ZONE_MAX_SKIRT = 0.2, 12
 ZONE_MAX_ZONES = 5
 ZONE_PROMINENCE = 4  # a zone's size over the model's mean error on the rest of the hull
+ZONE_SURE_MARGIN = 3.0  # a score this far over the threshold needs no prominence
 ZONE_MIN_DELTA_K = 1.8
 ZONE_MIN_CONTRAST_K = 2.0
 # A model with no classifier adds to a span's spread for what it may hide:
@@ -122,12 +124,14 @@ PAST_MIN_CHANGE_K = 3.0
 PAST_MIN_SECTIONS, PAST_MAX_SECTIONS = 3, 40
 PAST_MAX_SLIP = 5  # sections by which either end of the mask may have moved
 PAST_PROMINENCE = 8  # a change over the mean change of the rest
+PAST_PLAY = 1  # sections by which any feature may still be off
 PAST_EDGE = 3  # sections
 
 # Following a hull and its zones.
 HULL_MODEL_PERIOD_S = 2.0  # for a normal hull that has not changed
 HULL_MAX_STRETCH = 0.06
 HULL_MAX_TURN = 0.3  # the log of the change in length, beyond which a zone may have turned out of sight
+HULL_OUTLINE_S, HULL_OUTLINE_IOU = 3.0, 0.85  # an earlier outline may stand in this long, if its box still fits
 HULL_SETTLE_S = 3.0
 HULL_MIN_SIZE = 0.1  # of the length: shorter zones count as this long, so that no noise doubles them
 # A zone is over within this share of its strength, and this much at most. The second is for a hull with no past.

@@ -38,9 +38,13 @@ class Strip:
         """Whether a zone may well be a hatch or a roof, or a buoy, pile or boat that stands in front of the hull."""
         if self.from_above:
             return abs(delta_k) < limits.STRIP_MIN_DECK_ZONE_K
+        if delta_k < -limits.STRIP_MAX_COLD_OBJECT_K:
+            return False
         # What stands in front reaches below the waterline at full strength; a zone's reflection is fainter.
-        below_k = self.kelvin[self.rows[1] + 1 : self.rows[1] + 4].mean(axis=0)
         first, last = int(self._column(start)), int(self._column(end)) + 1
+        bottoms = np.r_[self.outline.bottom[max(0, first - 6) : first - 1], self.outline.bottom[last + 1 : last + 6]]
+        waterline = max(self.rows[1], int(bottoms.max(initial=0)))
+        below_k = self.kelvin[waterline + 1 : waterline + 4].mean(axis=0)
         flanks_k = np.r_[below_k[max(0, first - 6) : first - 1], below_k[last + 1 : last + 6]]
         return (middle_value(below_k[first:last]) - middle_value(flanks_k)) / delta_k > 0.85
 
@@ -127,6 +131,8 @@ def _side_rows(outline: Outline, length: int, kelvin: Array) -> tuple[tuple[int,
 
     lowest = max(3, round(limits.STRIP_MIN_FREEBOARD * length))
     highest = min(waterline - (bottom - depth), round(limits.STRIP_MAX_FREEBOARD * length))
+    if thickness.max() >= 2 * lowest:  # of a faint hull under plain upper works, the mask may keep only a line
+        highest = max(highest, lowest)
     above = edges[waterline - highest : waterline - lowest + 1][::-1]
     if len(above) > 1:
         # The deck is the first plain edge on the way up; containers and deckhouses have their own, higher.

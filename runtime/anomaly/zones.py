@@ -46,7 +46,7 @@ class Verdict(NamedTuple):
 
 def judge_profiles(model: HullModel, readings: Sequence[HullSample], min_zone_k: float) -> list[Verdict]:
     """Take the strongest zone, hide it so that it misleads no other prediction, and look again."""
-    verdicts, threshold = [], model.info.threshold
+    verdicts, threshold, sure = [], model.info.threshold, model.info.threshold + limits.ZONE_SURE_MARGIN
     strongs = [strong_zones(reading) for reading in readings]
     rests = [
         reduce(hide, (_with_skirts(reading.profile_k, zone) for zone in strong), reading)
@@ -63,11 +63,12 @@ def judge_profiles(model: HullModel, readings: Sequence[HullSample], min_zone_k:
             others = [hide(rest, rival) for rival in rivals]
             trials = zip(rivals, others, survey(model, others), strict=True)
             zone, rest, found = min(trials, key=lambda trial: trial[2].score - trial[0].score / 2)
-            zones.append(_outline(zone, reading.profile_k - found.predicted_k))
+            zone = _outline(zone, reading.profile_k - found.predicted_k)
+            zones.append(_outline(zone, reading.profile_k - _expected_k(zone, rest, found)))
         zones = [zone for zone in zones if abs(zone.delta_k) >= min_zone_k]
         # Each zone hidden makes a patchwork look plainer, so several must stand out further than one.
         needed_k = limits.ZONE_PROMINENCE * len(zones) * _misfit_k(rest, found)
-        clear = strong + [zone for zone in zones if abs(zone.delta_k) >= needed_k]
+        clear = strong + [zone for zone in zones if abs(zone.delta_k) >= needed_k or zone.score >= sure]
         clear = [zone for zone in clear if not any(_is_shadow(zone, other, needed_k) for other in clear)]
         verdicts.append(Verdict(tuple(clear), found.predicted_k, bool(zones and not clear)))
     return verdicts
@@ -149,6 +150,14 @@ def hide(reading: HullSample, zone: Deviation) -> HullSample:
     profile_k = reading.profile_k.copy()
     profile_k[max(0, zone.start - zone.guard) : zone.end + zone.guard] = np.nan
     return replace(reading, profile_k=profile_k)
+
+
+def _expected_k(zone: Deviation, rest: HullSample, found: Survey) -> Array:
+    """Across a short gap the straight line is the best guess. In a long one, or at an end, the model knows more."""
+    known = np.flatnonzero(np.isfinite(rest.profile_k))
+    if zone.end - zone.start >= limits.STRONG_SHORT_SECTIONS or not (len(known) and known[0] < zone.start < known[-1]):
+        return found.predicted_k
+    return np.asarray(np.interp(np.arange(SECTIONS), known, rest.profile_k[known]))
 
 
 def _outline(zone: Deviation, residual_k: Floats) -> Deviation:

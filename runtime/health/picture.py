@@ -1,5 +1,6 @@
 """What the frames themselves say about a camera and its engine."""
 
+from collections import deque
 from math import inf
 
 import cv2
@@ -13,6 +14,7 @@ FAULT_AFTER_S = 7.0  # longer than any shutter, and soon enough for an alert wit
 _LOOK_EVERY_S = 0.95
 _BLOCKS_WH = (16, 12)
 _TEXT_SHARE = 0.15  # of the blocks: on-screen text changes no more of them
+_REDRAWN_LEVELS = 1.5
 _X, _Y = (axis.ravel() for axis in np.meshgrid(*(np.linspace(-1, 1, count) for count in _BLOCKS_WH)))
 _SHADING = np.c_[_X**0, _X, _Y, _X**2, _X * _Y, _Y**2, _X**4, (_X * _Y) ** 2, _Y**4]
 _FIT_SHADING = np.linalg.pinv(_SHADING)
@@ -36,22 +38,25 @@ class PictureHealth:
 
     def __init__(self, contacts_only: bool) -> None:
         self._contacts_only = contacts_only
-        self._looked_s = self._reference_s = -inf
-        self._blank, self._spoilt, self._stuck = _Spell(), _Spell(), _Spell()
-        self._reference: Array = np.empty((0, 0))
-        self._changed = np.zeros(_BLOCKS_WH[::-1], np.bool_)  # the blocks that have differed from it
+        self._looked_s = -inf
+        self._blank, self._spoilt = _Spell(), _Spell()
+        self._still: _Stillness | None = None
+        self._pictures: deque[Array] = deque(maxlen=2)  # the latest that are no repeats
 
     def observe(self, frame: Frame, has_targets: bool, engine_fault: str | None) -> list[Observation]:
         now = frame.time_s
         self._spoilt.note(frame.ffc, now)
         if has_targets or frame.still:
             self._blank.note(False, now)
+        if not frame.ffc or not self._pictures:
+            self._pictures.append(frame.counts)
         if not frame.still and abs(now - self._looked_s) >= _LOOK_EVERY_S:
             self._looked_s = now
             self._blank.note(not has_targets and _is_blank(frame.counts), now)
-            self._compare(frame)
+            if not (self._still and now > self._still.since_s and self._still.holds(frame.counts, self._pictures[0])):
+                self._still = _Stillness(frame)
         unmeasured = frame.radiometry is None and not self._contacts_only
-        stuck = frame.frozen or self._stuck.too_long(now)
+        stuck = frame.frozen or bool(self._still and self._looked_s - self._still.since_s >= FAULT_AFTER_S)
         cause = "the picture does not change" if stuck else "the shutter does not finish"
         return [
             Observation("engine_failed", engine_fault is not None, detail=engine_fault or ""),
@@ -60,20 +65,33 @@ class PictureHealth:
             Observation("no_temperatures", unmeasured, detail="contacts only"),
         ]
 
-    def _compare(self, frame: Frame) -> None:
-        """A sensor's noise never stands still. If it does everywhere but in a few blocks, those are on-screen text."""
-        counts = frame.counts
-        if counts.shape == self._reference.shape:
-            differs = (counts != self._reference).view(np.uint8) * np.uint8(255)
-            self._changed |= cv2.resize(differs, _BLOCKS_WH, interpolation=cv2.INTER_AREA) > 8
-            left, right = self._reference[::4, :-1:4], self._reference[::4, 1::4]
-            grainy = cv2.resize((left != right).astype(np.float32), _BLOCKS_WH, interpolation=cv2.INTER_AREA) > 0.1
-            if grainy.any() and self._changed[grainy].mean() <= _TEXT_SHARE:
-                self._stuck.note(True, self._reference_s)
-                return
-        self._reference, self._reference_s = counts, frame.time_s
-        self._changed[:] = False
-        self._stuck.note(False, frame.time_s)
+
+class _Stillness:
+    """A sensor's noise never stands still. If it does in all but a few blocks, those hold on-screen text."""
+
+    def __init__(self, first: Frame) -> None:
+        self.since_s, self._first = first.time_s, first.counts
+        self._changed = np.zeros(_BLOCKS_WH[::-1], np.bool_)
+        self._lead = 2  # of looks at which it stood still, over twice those at which it did not
+
+    def holds(self, counts: Array, before: Array) -> bool:
+        """`before` is the picture just before. Compression redraws a frozen one now and then, a little differently."""
+        first = self._first
+        if not counts.shape == before.shape == first.shape or min(counts.shape) < 4:
+            return False
+        redrawn = _blocks(counts != before) > 0.03
+        self._lead += 1 if redrawn.mean() <= _TEXT_SHARE else -2
+        if self._lead < 0 or (counts.dtype != np.uint8 and redrawn.mean() > _TEXT_SHARE):
+            return False
+        change = cv2.blur(counts.astype(np.float32) - first, (4, 4))
+        self._changed |= _blocks(np.abs(change) > (_REDRAWN_LEVELS if counts.dtype == np.uint8 else 0)) > 0.03
+        grainy = _blocks(first[:, 1:] != first[:, :-1]) > 0.1  # black bars and drawn pictures have no noise to lose
+        return bool(grainy.any() and self._changed[grainy].mean() <= _TEXT_SHARE)
+
+
+def _blocks(flags: Array) -> Array:
+    """The share that is true, in each block."""
+    return np.asarray(cv2.resize(flags.view(np.uint8) * np.uint8(255), _BLOCKS_WH, interpolation=cv2.INTER_AREA) / 255)
 
 
 def _is_blank(counts: Array) -> bool:

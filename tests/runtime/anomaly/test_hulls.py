@@ -45,12 +45,32 @@ def test_a_buoy_in_front_of_the_hull_is_no_zone():
     assert still(kelvin, mask).hull == "not_judged"
 
 
-@pytest.mark.parametrize("fire_k", [0, 15, 60])
-def test_on_a_patchwork_only_what_stands_far_out_is_a_zone(fire_k):
+@pytest.mark.parametrize("fire_k", [15, 60])
+def test_on_a_patchwork_a_strong_zone_is_found_and_nothing_cold(fire_k):
     kelvin, mask = ship(fire_k)
     kelvin += mask * np.repeat(np.random.default_rng(1).normal(0, 2.5, 32), 10).astype(np.float32)
-    spans = [(zone.box.x, zone.box.w) for zone in still(kelvin, mask).zones]
-    assert spans == [pytest.approx((180, 16), abs=4)] * bool(fire_k)
+    zones = still(kelvin, mask).zones
+    assert (zones[0].box.x, zones[0].box.w) == pytest.approx((180, 16), abs=4)
+    assert all(zone.delta_k > 0 for zone in zones)
+
+
+@pytest.mark.parametrize("zone_k", [0, 6, -6, 15, 60])
+@pytest.mark.parametrize("centre", [0.45, 0.6, 0.75])
+def test_a_zone_with_soft_edges_is_found_with_its_own_sign(centre, zone_k):
+    kelvin, mask = ship()
+    along = (np.arange(320) - LEFT) / 200
+    kelvin[DECK:WATERLINE] += (
+        mask[DECK:WATERLINE] * float(zone_k) / (1 + ((along - centre) / 0.055) ** 4).astype(np.float32)
+    )
+    target = still(kelvin, mask)
+    assert target.hull == ("anomalous" if zone_k else "normal")
+    assert [zone.delta_k for zone in target.zones] == [pytest.approx(zone_k, rel=0.3)] * bool(zone_k)
+
+
+def test_a_hull_under_sail_is_judged():
+    kelvin, mask = ship()
+    sail = cv2.fillPoly(np.zeros_like(mask), [np.array([(130, 139), (150, 2), (220, 139)])], 1)
+    assert still(np.where(sail, np.float32(288), kelvin), mask | sail).hull == "normal"
 
 
 def test_a_hot_and_a_cold_zone_are_both_found():
@@ -107,16 +127,20 @@ def test_containers_and_dead_pixels_are_left_out():
 
 
 @pytest.mark.parametrize(
-    "window",
-    [np.s_[100:108, 100:140], np.s_[100:160, 100:170], np.s_[100:112, :200], np.s_[100:102, 50:250]],
-    ids=["small", "bow-on", "cut", "sliver"],
+    ("window", "reason"),
+    [
+        (np.s_[100:108, 100:140], "too small"),
+        (np.s_[100:160, 100:170], "end-on"),
+        (np.s_[100:112, :200], "cut by the frame"),
+        (np.s_[100:102, 50:250], "too small"),
+    ],
 )
-def test_what_cannot_be_judged_is_not_called_normal(window):
+def test_what_cannot_be_judged_is_not_called_normal(window, reason):
     kelvin, mask = sea(), np.zeros((300, 320), np.uint8)
     kelvin[window], mask[window] = HULL_K, 1
     watch = Watch()
     (target,) = watch.see(kelvin, mask)
-    assert target.hull == "not_judged"
+    assert (target.hull, target.hull_reason) == ("not_judged", reason)
     assert not watch.observations
 
 

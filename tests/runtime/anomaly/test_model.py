@@ -1,6 +1,7 @@
 import pickle
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,12 +47,19 @@ def test_the_bundled_model_carries_over_to_another_heat_model(model):
         assert zones.placed >= 0.9
 
 
+def test_a_model_of_the_first_release_still_finds_zones():
+    model, reading = HullModel.load(Path(__file__).parents[2] / "released/v1/hull.ubj"), simulate_reading(1)
+    normal, hot = judge_profiles(model, [reading, with_zone(reading, 50, 58, 8)], 2.5)
+    assert (model.info.version, normal.zones) == (1, ())
+    assert [zone[:3] for zone in hot.zones] == [pytest.approx((50, 58, 8), abs=1)]
+
+
 def test_the_stored_model_gives_its_stored_predictions(model):
     """Fails if a release of XGBoost reads the file differently. A refit changes the numbers."""
     reading = HullSample((290 + 8 * np.exp(-(((np.arange(100) - 25) / 12) ** 2))).astype(np.float32), 285.0, 280.0)
     expected_k, spread_k = model.predict(*describe(reading, np.array([[0, 8], [20, 30], [40, 80]]), 2))
-    assert expected_k == pytest.approx([289.835, 297.235, 290.257], abs=0.01)
-    assert spread_k == pytest.approx([0.893, 0.559, 0.743], abs=0.01)
+    assert expected_k == pytest.approx([289.943, 297.205, 290.028], abs=0.01)
+    assert spread_k == pytest.approx([0.976, 0.477, 0.748], abs=0.01)
 
 
 @pytest.mark.parametrize("suffix", [".ubj", ".json"])
@@ -74,7 +82,7 @@ def foreign(_):
         (lambda content: b"", "damaged"),
         (lambda content: content[: len(content) // 2], "damaged"),
         (lambda content: content[:40], "damaged"),
-        (lambda content: content.replace(b'"version":1', b'"version":2'), "this thermwatch can read"),
+        (lambda content: content.replace(b'"version":2', b'"version":3'), "this thermwatch can read"),
         (foreign, "not a hull model"),
         (pickle.dumps, "save_model"),
     ],

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from thermwatch.runtime.capture import open_source
 from thermwatch.runtime.frame import Frame
 from thermwatch.runtime.health.picture import PictureHealth
 
@@ -42,6 +43,22 @@ def test_a_frozen_picture_is_reported_under_text_that_changes(fps):
 
     assert faults(SEA_AND_SKY, fps, clock, noisy=False) == ["camera_frozen"]
     assert not faults(SEA_AND_SKY, fps, clock)
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_frozen_picture_is_told_from_a_live_one_through_compression(tmp_path, live):
+    path, rng, health = str(tmp_path / "clip.mp4"), np.random.default_rng(0), PictureHealth(contacts_only=True)
+    writer = cv2.VideoWriter(path, cv2.VideoWriter_fourcc(*"mp4v"), 5, (160, 128), isColor=False)
+    for index in range(50):
+        if live or not index:
+            picture = (128 + 12 * SEA_AND_SKY + cv2.GaussianBlur(rng.normal(0, 14, X.shape), (0, 0), 1)).astype(
+                np.uint8
+            )
+        writer.write(cv2.putText(picture.copy(), f"12:00:{index:02d}", (4, 120), cv2.FONT_HERSHEY_PLAIN, 1, 255))
+    writer.release()
+    with open_source(path) as frames:
+        kinds = {one.kind for frame in frames for one in health.observe(frame, False, None) if one.present}
+    assert kinds == (set() if live else {"camera_frozen"})
 
 
 def test_a_shutter_that_never_finishes_is_reported():
