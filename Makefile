@@ -56,5 +56,5 @@ $(BENCH_ENV)/.ready: setup.cfg
 	$(BENCH_ENV)/bin/pip install -q --no-build-isolation fast-slic
 	touch $@
 
-include tools/gpu.mk
+include tools/gpu.mk tools/peers.mk
 include tools/model.mk
