@@ -51,7 +51,7 @@ def find_instances(
         mask = np.ones((box.h, box.w), np.bool_) if mask is None else mask
         if np.count_nonzero(mask) >= row.min_pixels:
             target = new_target(name, row, box, float(anchors[4 + kind, anchor]), mask, large=True)
-            targets.append(replace(target, hull_reason=reason))
+            targets.append(replace(target, instance=True, hull_reason=reason))
     return targets
 
 

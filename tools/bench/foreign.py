@@ -115,7 +115,7 @@ def speed(peers: Path, scratch: Path, threads: int = 1) -> None:
 
     watch()  # so that nothing is compiled or imported while it is timed
     times = {"Ultralytics' track()": _timed(track, threads), "thermwatch run": _timed(watch, threads)}
-    print("| Ms a frame | Elapsed | CPU | CPU outside the network |\n|---|---|---|---|")
+    print("| Ms a frame | Elapsed | CPU | CPU outside the network | Of that, on its thread |\n|---|---|---|---|---|")
     for name, row in times.items():
         print(f"| {name} | {' | '.join(f'{ms:.1f}' for ms in row)} |")
 
@@ -133,13 +133,14 @@ def _timed(work: Callable[[], object], threads: int) -> Array:
         def run(self, *arguments: Any) -> Any:
             started = time.perf_counter(), time.process_time(), time.thread_time()
             outputs = super().run(*arguments)
-            marks.append((*started[:2], time.thread_time() - started[2]))
+            marks.append((*started, time.thread_time() - started[2]))
             return outputs
 
     with mock.patch.object(onnxruntime, "InferenceSession", Session):
         work()
-    elapsed, cpu, network = 1000 * np.array(marks[_WARM_UP_FRAMES:]).T
-    return np.array([np.diff(elapsed).mean(), np.diff(cpu).mean(), np.diff(cpu).mean() - network[:-1].mean()])
+    *clocks, network = 1000 * np.array(marks[_WARM_UP_FRAMES:]).T
+    elapsed, cpu, own_thread = np.diff(clocks).mean(axis=1)
+    return np.array([elapsed, cpu, cpu - network[:-1].mean(), own_thread - network[:-1].mean()])
 
 
 def _results(model: Path) -> Iterator[tuple[Array, Any]]:

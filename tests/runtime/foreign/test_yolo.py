@@ -13,6 +13,7 @@ from thermwatch.common.errors import InputError, ThermwatchError
 from thermwatch.datasets.labelled import write_sample
 from thermwatch.datasets.sample import Sample
 from thermwatch.engines.classes import ClassSettings
+from thermwatch.runtime import Pipeline
 from thermwatch.runtime.foreign import open_foreign
 from thermwatch.runtime.frame import Frame
 from thermwatch.runtime.preparation import prepare
@@ -71,6 +72,12 @@ def test_overlapping_boxes_are_suppressed_as_the_export_says(detect, selection, 
     targets = detect(yolo(selection, reach=4, **stated), sea((3, 3, 200), (4, 3, 250))).targets  # their IoU is 7/9
     assert len(targets) == count
     assert targets[0].box.x == 4
+
+
+def test_the_pipeline_leaves_overlapping_boats_apart(tmp_path):
+    with Pipeline(model=saved(yolo(), tmp_path / "yolo.onnx"), no_refine=True) as pipeline:
+        result = pipeline.process(Frame(sea((2, 3, 200), (3, 3, 200)), still=True))
+    assert sorted(target.box for target in result.targets) == [(12, 20, 16, 16), (20, 20, 16, 16)]
 
 
 def test_the_score_needed_is_the_frameworks_unless_configured(detect):
