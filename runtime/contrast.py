@@ -18,6 +18,7 @@ _GAP = 3  # cells between a place and those that it is compared with
 _FLOOR = 0.0015  # of the prepared range: the clutter of a row that is clipped or has one grey level
 _PEAK_Z, _HIGHEST_WAVE_Z = 4.0, 20.0  # stronger rivals are other boats
 _RIVAL = 3  # a spot is compared with the third strongest in nearby rows, so two boats beside it do not hide it
+_APART, _ROUGH_Z = 1.6, 6.0  # how far a small target must exceed its rival, once rivals are this strong
 _MOST_PEAKS, _MOST_SPOTS = 200, 8  # more are clutter, and the time stays bounded
 _FEWEST_PIXELS = 6  # fewer are more often dead pixels or glints
 _MOST_ISOLATION = 5.0
@@ -31,25 +32,46 @@ class Spot(NamedTuple):
     strength: float  # about 1 for the highest waves of a sea, and 3 or more for a plain boat
 
 
-def find_spots(image: Floats, zones: Labels, least: Array) -> list[Spot]:
-    """Those of the `least` strength for their zone. Dark and bright count alike, since the camera may be black-hot.
+class Peaks:
+    """The peaks of a prepared image. Dark and bright count alike, since the camera may be black-hot.
 
-    `zones` has a cell for every 8×8 pixels. Zone 0 is not searched, and a spot's rivals are those of its own zone.
+    `zones` and `named` have a cell for every 8×8 pixels. Zone 0 is not searched. A peak's rivals are those of its own
+    zone, apart from those in the cells that are `named`, which hold known targets.
     """
-    shading = _column_shading(image)
-    peaks = _all_peaks(image, shading, zones)
-    peaks = _ranked(peaks[np.argsort(-np.abs(peaks[:, 0]))[:_MOST_PEAKS]], len(image) // 6)
-    spots: list[Spot] = []
-    hopeful = np.abs(peaks[:, 0]) * _MOST_ISOLATION**0.5 >= least[peaks[:, 5].astype(int)]
-    for excess, *fields in peaks[hopeful][:_MOST_SPOTS].tolist():
-        x, y, cell_w, cell_h, zone = map(int, fields)
-        if not any(spot.box.grown(8, 4).overlap(Box(x, y, 1, 1)) for spot in spots):
-            box, mask, isolation = _outline(image, shading, excess > 0, x, y, cell_w, cell_h)
-            # What is no stronger than its neighbours is one piece of something larger, such as a town or some text.
-            strength = abs(excess) * min(isolation, _MOST_ISOLATION) ** 0.5 * min(1, isolation / 1.5) ** 2
-            if strength >= least[zone]:
-                spots.append(Spot(box, mask, zone, strength))
-    return spots
+
+    def __init__(self, image: Floats, zones: Labels, named: Mask) -> None:
+        self._image, self._shading, self._band_px = image, _column_shading(image), len(image) // 6
+        peaks = _all_peaks(image, self._shading, zones)
+        peaks = peaks[np.argsort(-np.abs(peaks[:, 0]))]
+        known = named[peaks[:, 2].astype(int) // 8, peaks[:, 1].astype(int) // 8]
+        self._known, self._others = peaks[known][:_MOST_PEAKS], _one_a_place(peaks[~known][:_MOST_PEAKS])
+
+    def spots(self, least: Array) -> list[Spot]:
+        """The unknown ones that have the `least` strength for their zone."""
+        peaks, spots = self._others, list[Spot]()
+        excesses = np.abs(peaks[:, 0]) / _rivals(peaks, peaks, self._band_px)
+        hopeful = excesses * _MOST_ISOLATION**0.5 >= least[peaks[:, 5].astype(int)]
+        for index in np.flatnonzero(hopeful)[:_MOST_SPOTS]:
+            x, y, cell_w, cell_h, zone = map(int, peaks[index, 1:])
+            if not any(spot.box.grown(8, 4).overlap(Box(x, y, 1, 1)) for spot in spots):
+                box, mask, isolation = _outline(self._image, self._shading, peaks[index, 0] > 0, x, y, cell_w, cell_h)
+                # What is no stronger than its neighbours is a piece of something larger, such as a town or some text.
+                strength = excesses[index] * min(isolation, _MOST_ISOLATION) ** 0.5 * min(1, isolation / 1.5) ** 2
+                if strength >= least[zone]:
+                    spots.append(Spot(box, mask, zone, float(strength)))
+        return spots
+
+    def is_one_of_many(self, box: Box) -> bool:
+        """Whether a known target's peak is hardly higher than several unknown ones, as a whitecap's is."""
+        if np.abs(self._image[box.slices] - 0.5).max() >= 0.5:
+            return False  # it is clipped, so its height is not known
+        x, y = self._known[:, 1] - box.x, self._known[:, 2] - box.y
+        own = self._known[(x >= -2) & (x < box.w + 2) & (y >= -2) & (y < box.h + 2)][:1]
+        return bool(
+            len(own)
+            and abs(own[0, 0]) < _APART * (rival := _rivals(own, self._others, self._band_px)[0])
+            and rival > _ROUGH_Z
+        )
 
 
 def _column_shading(image: Floats) -> Floats:
@@ -72,28 +94,32 @@ def _all_peaks(image: Floats, shading: Floats, zones: Labels) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def _ranked(peaks: Array, band_px: int) -> Array:
-    """One peak a place, strongest first. Its z-score is divided by its rival's, as in ordered-statistic CFAR."""
-    kept, count = np.empty(len(peaks), np.intp), 0
+def _one_a_place(peaks: Array) -> Array:
+    """They come strongest first."""
+    kept = np.ones(len(peaks), np.bool_)
     for index in range(len(peaks)):
-        alone = True
-        for other in kept[:count]:
+        for other in range(index):
             reach = 2 * max(peaks[index, 3], peaks[other, 3]) + 8
             across, down = abs(peaks[index, 1] - peaks[other, 1]), abs(peaks[index, 2] - peaks[other, 2])
-            alone = alone and (across > reach or down > reach / 2)
-        kept[count] = index
-        count += alone
-    ranked = np.empty((count, 6))
-    for row, index in enumerate(kept[:count]):
-        rivals, rival_z = 0, _PEAK_Z
-        for other in kept[:count]:
-            across, down = abs(peaks[index, 1] - peaks[other, 1]), abs(peaks[index, 2] - peaks[other, 2])
-            if peaks[other, 5] == peaks[index, 5] and down < band_px and across > 24:
-                rivals += 1
-                rival_z = abs(peaks[other, 0]) if rivals == _RIVAL else rival_z
-        for field in range(6):
-            ranked[row, field] = peaks[index, field] / (1.0 if field else min(rival_z, _HIGHEST_WAVE_Z))
-    return ranked
+            if kept[other] and across <= reach and down <= reach / 2:
+                kept[index] = False
+                break
+    return peaks[kept]
+
+
+@njit(cache=True, nogil=True)
+def _rivals(peaks: Array, others: Array, band_px: int) -> Array:
+    """The z-score that each must beat, as in ordered-statistic CFAR. `others` come strongest first."""
+    levels = np.full(len(peaks), _PEAK_Z)
+    for index in range(len(peaks)):
+        count = 0
+        for other in range(len(others)):
+            across, down = abs(peaks[index, 1] - others[other, 1]), abs(peaks[index, 2] - others[other, 2])
+            count += others[other, 5] == peaks[index, 5] and down < band_px and across > 24
+            if count == _RIVAL:
+                levels[index] = min(abs(others[other, 0]), _HIGHEST_WAVE_Z)
+                break
+    return levels
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..engines.classes import OBJECT, TargetClass
 from .arrays import Floats, Labels
-from .contrast import find_spots
+from .contrast import Peaks
 from .detection import new_target
-from .places import cells_of, with_odds
+from .places import cells_of, surfaces_behind, with_odds
 from .segmentation.segmenter import SCENE_STRIDE
 from .targets import Box, Target
 
@@ -19,16 +19,26 @@ _SKIPPED, _WATER, _SKY, _UNKNOWN = range(4)
 _PLAIN = np.array([np.inf, 3.3, 9.0, 4.2])
 _WEAKEST = 0.82 * _PLAIN
 _MARGIN_PX = 6
+_WHITECAP_PX, _WHITECAP_ODDS = 30, 0.1
 
 
 def with_objects(
     targets: Sequence[Target], image: Floats, classes: Mapping[str, TargetClass], scene: Floats | None = None
 ) -> list[Target]:
-    """A spot on a weak target raises its score. A spot on no target is an object, which may be weak itself."""
+    """A spot on a weak target raises its score. A spot on no target is an object, which may be weak itself.
+
+    With a scene map, a small target on the water that looks like the waves around it loses odds.
+    """
     targets, zones = list(targets), _zones(image, scene)
+    named = np.zeros(zones.shape, bool)
     for box in (target.box for target in targets if not target.weak):
-        zones[cells_of(box.grown(_MARGIN_PX + box.w // 10, _MARGIN_PX + box.h // 4), zones.shape)] = _SKIPPED
-    for spot in find_spots(image, zones, _WEAKEST):
+        named[cells_of(box.grown(_MARGIN_PX + box.w // 10, _MARGIN_PX + box.h // 4), named.shape)] = True
+    peaks = Peaks(image, zones, named)
+    for index, target in enumerate(targets):
+        if scene is not None and _may_be_whitecap(target, scene) and peaks.is_one_of_many(target.box):
+            score = with_odds(target.score, _WHITECAP_ODDS)
+            targets[index] = replace(target, score=score, weak=score < classes[target.class_name].min_score)
+    for spot in peaks.spots(_WEAKEST):
         odds = (spot.strength / float(_PLAIN[spot.zone])) ** 3 * 0.7 / 0.3
         owners = [index for index, target in enumerate(targets) if _touch(target.box, spot.box)]
         if not owners:
@@ -45,6 +55,11 @@ def with_objects(
                 whole.class_name, row, whole.box, score, whole.mask, int(whole.mask.sum()) >= row.min_pixels
             )
     return targets
+
+
+def _may_be_whitecap(target: Target, scene: Floats) -> bool:
+    small = not target.weak and target.box.length <= _WHITECAP_PX
+    return small and surfaces_behind(target.box.grown(0, 2 * SCENE_STRIDE), scene)["water"] > 0.7
 
 
 def _touch(first: Box, second: Box) -> bool:

@@ -102,3 +102,12 @@ def test_two_people_who_touch_are_two():
     for x in (103, 110):
         cv2.ellipse(confidence, (x, 107), (2, 5), 0, 0, 360, 250, cv2.FILLED)
     assert len(find_candidates(3 * (confidence > 0).view(np.uint8), confidence, INFO, CLASSES, LAND)) == 2
+
+
+@pytest.mark.parametrize(("contrast", "reported"), [(25, False), (120, True)])
+def test_among_whitecaps_a_small_ship_must_outshine_them(contrast, reported):
+    counts, mask = hazy_sea(), np.zeros((240, 320), np.uint8)
+    for x in range(20, 300, 40):
+        counts[90 + x // 10 : 94 + x // 10, x : x + 8] += 25 if x != 140 else contrast
+    mask[104:108, 140:148] = 1
+    assert any(one.has_hull for one in objects_in(counts, WATER, named(mask, WATER))) == reported
