@@ -2,21 +2,21 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timezone
-from math import inf, isfinite
+from math import isfinite
 from queue import SimpleQueue
 from typing import Any
 
 from msgspec import structs
 
 from ...engines.classes import NO_ALERT
-from ..cadence import Cadence
 from ..frame import Frame
 from ..navigation import Navigation, Sighting, View
 from ..targets import Box, Observation, Target
 from . import wording
 from .alert import Alert, AlertList, State
+from .camera_state import CameraState, Key
 from .contacts import ContactLimit
 from .debounce import Debouncer
 from .ignore import IgnoreZones
@@ -26,27 +26,12 @@ from .table import KINDS
 
 _RESTORED_S = 60.0  # how long an alert from before a restart stays raised with nothing measured
 
-_Key = tuple[str, int | None]  # kind and track
 Changes = SimpleQueue[tuple[list[Alert], Any]]  # each batch with the evidence that came with it
 
 
 def contact_observations(targets: Iterable[Target]) -> list[Observation]:
     announced = (one for one in targets if one.alert != NO_ALERT)
     return [Observation(one.alert, True, one.track, one.box, detail=one.class_name) for one in announced]
-
-
-@dataclass
-class _Camera:
-    """What is being watched through one camera, on that camera's clock."""
-
-    name: str
-    contacts: ContactLimit
-    zones: IgnoreZones
-    conditions: dict[_Key, Debouncer] = field(default_factory=dict)
-    cadence: Cadence = field(default_factory=Cadence)
-    interrupted: list[Alert] = field(default_factory=list)  # active before a restart, and not raised again since
-    time_s: float = 0.0
-    frame_index: int | None = None
 
 
 class AlertManager:
@@ -64,10 +49,9 @@ class AlertManager:
         self._lock, self._changes = threading.Lock(), changes
         self._settings = settings or AlertSettings()
         self._navigation = navigation or Navigation()
-        self._cameras: dict[str, _Camera] = {}
+        self._cameras: dict[str, CameraState] = {}
         self._list = AlertList()
         self._numbering = Numbering()
-        self._restored_s = -inf
 
     @property
     def listed(self) -> list[Alert]:
@@ -136,12 +120,13 @@ class AlertManager:
             for alert in journal:
                 self._list.apply(alert)
                 self._numbering.resume_after(alert)
-            changes, self._restored_s = [], time_s
+            changes = []
             for alert in self.listed:
                 source = self._camera(alert.camera, time_s)
                 text = wording.from_before_restart(alert.text)
                 if alert.active and KINDS[alert.kind].subject != "target":
                     source.interrupted.append(alert)
+                    source.resume_until_s = time_s + _RESTORED_S
                 if not alert.active:
                     changes.append(self._record(alert, None, text=text))
                 elif not alert.needs_acknowledgement:
@@ -164,27 +149,27 @@ class AlertManager:
             self._changes.put((alerts, evidence))
         return alerts
 
-    def _known(self, name: str) -> _Camera:
+    def _known(self, name: str) -> CameraState:
         if name not in self._cameras:
             contacts = ContactLimit(self._settings.contacts_per_minute)
-            self._cameras[name] = _Camera(name, contacts, IgnoreZones(self._settings.ignore, name))
+            self._cameras[name] = CameraState(name, contacts, IgnoreZones(self._settings.ignore, name))
         return self._cameras[name]
 
-    def _camera(self, name: str, time_s: float) -> _Camera:
+    def _camera(self, name: str, time_s: float) -> CameraState:
         camera = self._known(name)
         camera.time_s = time_s
         return camera
 
-    def _ignored(self, observation: Observation, camera: _Camera) -> bool:
+    def _ignored(self, observation: Observation, camera: CameraState) -> bool:
         if KINDS[observation.kind].routine and not self._settings.contacts_per_minute:
             return True
         return camera.zones.covers(observation.kind, observation.box)
 
     def _step(
-        self, camera: _Camera, observations: Iterable[Observation], frame: Frame | None, view: View | None
+        self, camera: CameraState, observations: Iterable[Observation], frame: Frame | None, view: View | None
     ) -> list[Alert]:
         now, conditions = camera.time_s, camera.conditions
-        found: dict[_Key, list[Observation]] = {}  # empty where it was measured normal
+        found: dict[Key, list[Observation]] = {}  # empty where it was measured normal
         for one in sorted(observations, key=_strength, reverse=True):
             found.setdefault((one.kind, one.track), []).extend([one] if one.present else [])
         # A closed shutter is no reason to lose anything.
@@ -201,11 +186,11 @@ class AlertManager:
             elif (
                 (news := condition.news)
                 and condition.confirmed(now)
-                and not self._inherit(camera, condition)
+                and not camera.inherit(condition, self._list.by_id)
                 and (not condition.kind.routine or camera.contacts.admit(news, now))
             ):
                 # What gets worse, or comes back before anyone has acknowledged its end, is the same alert again.
-                earlier = self._list.by_id.get(condition.alert_id or 0) or self._resumed(camera, condition)
+                earlier = self._list.by_id.get(condition.alert_id or 0) or camera.resumed(condition)
                 alert = self._raise(camera, news, frame, view, earlier, worse=condition.active)
                 condition.begin(alert.id, now)
                 changes.append(alert)
@@ -214,7 +199,7 @@ class AlertManager:
         return sorted(changes, key=lambda alert: alert.priority)
 
     def _end_unmeasured(
-        self, camera: _Camera, frame: Frame | None, found: dict[_Key, list[Observation]]
+        self, camera: CameraState, frame: Frame | None, found: dict[Key, list[Observation]]
     ) -> Iterator[Alert]:
         now = camera.time_s
         for other in self._cameras.values():
@@ -226,39 +211,7 @@ class AlertManager:
                 if overdue and condition.active:
                     yield self._end(condition, "lost", now, frame if other is camera else None)
 
-    def _inherit(self, camera: _Camera, heir: Debouncer) -> bool:
-        """Carry an alert over when its place has come back under another track number, instead of raising it twice."""
-        box = heir.latest.box
-        if heir.active or heir.kind.subject != "temperature" or box is None:
-            return False
-        for other in camera.conditions.values():
-            silent = other.kind is heir.kind and other.active and other.measured_s < heir.first_seen_s
-            same_place = silent and other.latest.box and box.overlap(other.latest.box)
-            # Once acknowledged, it must not stand in for what may be another ship's fire.
-            if same_place and not self._list.by_id[other.alert_id or 0].acknowledged:
-                heir.take_over(other, camera.time_s)
-                return True
-        return False
-
-    def _resumed(self, camera: _Camera, heir: Debouncer) -> Alert | None:
-        """The alert that a restart interrupted, if this is the only one of its kind or is in its place."""
-        seen = heir.latest
-        alike = [alert for alert in camera.interrupted if alert.kind == seen.kind]
-        there = [alert for alert in alike if not (alert.box and seen.box) or alert.box.overlap(seen.box)]
-        if camera.time_s - self._restored_s > _RESTORED_S or not (there or len(alike) == 1):
-            return None
-        earlier = (there or alike)[0]
-        camera.interrupted.remove(earlier)
-        for other in camera.conditions.values():
-            if other.alert_id == earlier.id:
-                if not other.restored:  # it has been measured again, so this is something else
-                    return None
-                other.end(-inf)
-                other.alert_id = None
-        heir.provable = bool(there)
-        return earlier
-
-    def _renamed(self, camera: _Camera, view: View | None) -> list[Alert]:
+    def _renamed(self, camera: CameraState, view: View | None) -> list[Alert]:
         """A ship's AIS name, or its lack of one, is mostly known only after its alert has gone out."""
         changes = []
         for (_, track), condition in camera.conditions.items() if view and view.sightings else ():
@@ -272,7 +225,7 @@ class AlertManager:
 
     def _raise(
         self,
-        camera: _Camera,
+        camera: CameraState,
         seen: Observation,
         frame: Frame | None,
         view: View | None,
