@@ -53,9 +53,7 @@ class LiveRun:
             self._told_finished.set()
         return State(
             mode="live" if watch.live else "finished" if finished else "playing",
-            status=Status("Finished", also=_others(serious) or "The file has ended.")
-            if finished
-            else self._status(serious),
+            status=self._status(serious, finished),
             scenes=[_scene(camera, serious) for camera in watch.cameras],
             alerts=[_row(alert, alert.needs_acknowledgement and not finished) for alert in listed],
             health=health,
@@ -79,7 +77,11 @@ class LiveRun:
     def acknowledge(self, alert_id: int) -> bool:
         return not self._finished and self._watch.acknowledge(alert_id)
 
-    def _status(self, serious: list[Entry]) -> Status:
+    def _status(self, serious: list[Entry], finished: bool) -> Status:
+        if finished and serious:
+            return Status("Finished", level_of(serious[0]), also=f"At the end: {serious[0].text}")
+        if finished:
+            return Status("Finished", also="The file has ended.")
         if serious:
             first = serious[0]
             return Status(_worded(first), level_of(first), first.needs_acknowledgement, _others(serious[1:]))
