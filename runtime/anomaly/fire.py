@@ -15,7 +15,7 @@ from ..tracking import Horizon, Motion, Tracker
 from ..tracking.outline import middle_value
 from . import limits
 from .findings import Findings, Sign
-from .innocent import body_around, fits_funnel, fits_sun
+from .innocent import body_around, fits_funnel, fits_reflection, fits_sun
 from .memory import Memory
 from .place import Place
 from .scale import Scale
@@ -104,6 +104,8 @@ class FireDetector:
         """What harmless thing has this shape and this place."""
         if host and fits_funnel(place.box, area, host.target, horizon):
             return "funnel"
+        if any(_mirrors(place, other) for other in self._places.entries.values()):
+            return "reflection"
         if place.funnel_k and (host is None or host.target.crossing):  # the network has missed its vessel this time
             return "funnel"
         on_something = host and host.target.box.length > limits.SUN_MAX_TARGET_TIMES * place.box.length
@@ -121,6 +123,8 @@ class FireDetector:
             return False
         if not place.innocent:
             return True
+        if place.innocent == "reflection":  # waves make it flicker
+            return False
         samples = limits.FLICKER_SAMPLES if self._cadence.interval_s < 0.3 else limits.FLICKER_FEW_SAMPLES
         share = limits.FLICKER_SHARE if place.innocent == "funnel" else limits.SUN_FLICKER_SHARE
         if place.flickers(share if area >= limits.FLICKER_MIN_PX else limits.FLICKER_SMALL_SHARE, samples):
@@ -167,6 +171,13 @@ class FireDetector:
             at_least,
             key=place.key,
         )
+
+
+def _mirrors(place: Place, other: Place) -> bool:
+    """Water gives back only a part of the heat."""
+    if other.funnel_k is None or other.number or (place.peak_k or 0) > other.funnel_k - limits.REFLECTION_LOSS_K:
+        return False
+    return fits_reflection(place.box, other.box, other.host.target.box if other.host else None)
 
 
 def _host(spot: Box, subjects: Sequence[Subject]) -> Subject | None:

@@ -1,4 +1,4 @@
-"""The shapes and places of the hot things that are no fire: the sun, and a funnel or an exhaust."""
+"""The shapes and places of the hot things that are no fire: the sun, and a funnel or its reflection."""
 
 import cv2
 import numpy as np
@@ -60,9 +60,21 @@ def fits_funnel(spot: Box, area: int, vessel: Target, horizon: Horizon | None) -
     waterline = len(inside) - middle_value(inside[::-1, others].argmax(axis=0))
     heights = waterline - inside[:, others].argmax(axis=0)
     deck, works = middle_value(heights, 0.1), middle_value(heights, 0.95)
+    if len(heights) > 5 * deck:  # side-on, where rails and cargo add to the outline
+        deck = min(deck, limits.STRIP_MAX_FREEBOARD * np.count_nonzero(filled))
     half = spot.h / 2 / step
     foot, top = waterline - middle - half, waterline - middle + half
     return bool(foot >= 1.3 * deck + 1 or (top >= works - 1 and foot >= 0.8 * deck - 2))
+
+
+def fits_reflection(spot: Box, funnel: Box, vessel: Box | None) -> bool:
+    """In the water straight beneath a funnel, no larger than waves make it, and about as far down as that is up."""
+    waterline = vessel.y + vessel.h if vessel else funnel.y + funnel.h
+    depth = spot.y + spot.h / 2 - waterline
+    reach = 1.5 * (waterline - funnel.y) if vessel else 12 * funnel.length
+    aside = abs(spot.x + spot.w / 2 - funnel.x - funnel.w / 2)
+    beneath = aside <= funnel.w + 0.35 * (spot.y - funnel.y)  # the camera may be rolled
+    return beneath and -spot.h < depth <= reach and spot.y > funnel.y and spot.area <= 2 * funnel.area
 
 
 def fits_sun(frame: Frame, radiometry: Radiometry, spot: Box, horizon: Horizon | None) -> bool:

@@ -57,6 +57,7 @@ FUNNEL_SHARE = 0.05  # of its vessel's area, at most
 FUNNEL_SMALL_PX, FUNNEL_SMALL_SHARE = 600, 0.2  # a small vessel's is larger beside it
 FUNNEL_MAX_LENGTH = 0.3  # of its vessel's
 FUNNEL_GAIN_K = 100.0  # since first sight
+REFLECTION_LOSS_K = 20.0
 EXHAUST_PX = 100  # of an aircraft
 EXHAUSTS_PX = 200  # of all the vessels in a frame that the network has missed
 BODY_K = 2.0  # by which such a vessel stands out

@@ -249,6 +249,13 @@ def test_a_round_patch_on_a_ship_against_the_sky_is_not_the_sun(found):
     assert watch.states("over_temperature") == RAISED
 
 
+@pytest.mark.parametrize(("celsius", "x", "expected"), [(150, 80, []), (260, 80, RAISED), (150, 170, RAISED)])
+def test_a_funnels_reflection_does_not_alarm(celsius, x, expected):
+    watch, (kelvin, mask) = Watch(), ship(funnel_k=273 + 240)
+    watch.see_for(2, lambda _: patch(celsius, watch.rng.integers(7, 12), kelvin, (x, 190)), mask)
+    assert watch.states() == expected
+
+
 def test_a_funnel_fire_clears_when_the_funnel_is_as_it_was():
     watch = Watch(5)
     for seconds, celsius in ((2, 180), (3, 500), (7, 180)):
