@@ -27,6 +27,23 @@ class Attitude(NamedTuple):
     roll: float
 
 
+class Horizon(NamedTuple):
+    """In source pixels. Rows count from the top edge of the frame, as those of boxes do."""
+
+    left: float  # its row at the first column
+    right: float  # and at the last
+    width: int
+    confidence: float = 1.0  # the share of its length along which it is seen
+    error_px: float = 0.5
+
+    @property
+    def slope(self) -> float:
+        return (self.right - self.left) / (self.width - 1)
+
+    def row(self, x: float) -> float:
+        return self.left + self.slope * (x - 0.5)
+
+
 def rotation(attitude: Attitude) -> tuple[Vector, Vector, Vector]:
     """The rows of the matrix from the axes of a body with this attitude to the axes that it is measured in."""
     yaw, pitch, roll = map(radians, attitude)

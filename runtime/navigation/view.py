@@ -4,18 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import asin, atan2, degrees, hypot, radians, tan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
 from ..arrays import Array
 from ..targets import Box, Target
-from .geometry import Attitude, Position, destination, dip_deg, range_over_water_m, rotation
+from .geometry import Attitude, Horizon, Position, destination, dip_deg, range_over_water_m, rotation
 from .settings import Mounting
-
-if TYPE_CHECKING:
-    from ..tracking.horizon import Horizon
 
 USUAL_FOV_DEG = 30.0  # assumed where no mounting is given, for what does not depend much on it
 _RANGE_TOLERANCE = 0.4  # a range that could be wrong by more than this share is withheld
@@ -73,7 +70,7 @@ def focal_px(fov_deg: float, width: int) -> float:
 
 
 def camera_level(
-    horizon: "Horizon", size_hw: tuple[int, ...], fov_deg: float, height_m: float | None = None, inverted: bool = False
+    horizon: Horizon, size_hw: tuple[int, ...], fov_deg: float, height_m: float | None = None, inverted: bool = False
 ) -> tuple[float, float]:
     """The camera's tilt (downwards) and roll (right side down) in degrees, from the horizon alone."""
     rows, columns = size_hw
@@ -101,7 +98,7 @@ class View:
     targets: Sequence[Target]
     sightings: Mapping[int, Sighting] = field(default_factory=dict)  # by track
     velocity: tuple[float, float] | None = None  # our own over the ground: north and east, in m/s
-    horizon: "Horizon | None" = None
+    horizon: Horizon | None = None
 
     def sight(self, track: int | None, box: Box | None = None) -> Sighting | None:
         """Where that target is. `box` stands in for a place that belongs to no target, and gives a bearing at most."""

@@ -4,14 +4,16 @@ The strongest straight edge will not do, since that is often surf, a wake or a s
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Floats
+from ..navigation.geometry import Horizon
 from ..targets import Box
 from .edges import FIRST_ROW, GAP, STRIPS, find_steps, read_strips, straight_lines
 from .kernel import fit_line, kernel, quantile
+
+__all__ = ["Horizon", "find_horizon"]
 
 _MAX_ROWS = 600  # a taller picture is read in rows that are means of several
 _MIN_SIDE_PX = 48
@@ -22,23 +24,6 @@ _QUIET_BAR = 5e-4  # a black bar varies by less than this from strip to strip
 _MAX_UNEVEN = 1.2  # of the step: sky and distant sea are even along the line, and a coast is not
 _BELOW = 24  # the rows of sea that are looked at
 _WATER, _SKY, _LAND = range(3)
-
-
-class Horizon(NamedTuple):
-    """In source pixels. Rows count from the top edge of the frame, as those of boxes do."""
-
-    left: float  # its row at the first column
-    right: float  # and at the last
-    width: int
-    confidence: float = 1.0  # the share of its length along which it is seen
-    error_px: float = 0.5
-
-    @property
-    def slope(self) -> float:
-        return (self.right - self.left) / (self.width - 1)
-
-    def row(self, x: float) -> float:
-        return self.left + self.slope * (x - 0.5)
 
 
 def find_horizon(

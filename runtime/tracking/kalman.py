@@ -31,19 +31,20 @@ TRACK = np.dtype(
         ("age_s", "f8"),  # from its first sighting to its latest
         ("whole_px", "f8"),  # its greatest recent length in one piece
         ("evidence", "f8"),  # 1 confirms it
-        ("probation_s", "f8"),  # but not before this age
+        ("seen_s", "f8"),  # the time for which it has been detected
         ("lead", "f8"),  # of its kind, in the vote
         ("kind", "i8"),
         ("hits", "i8"),
         ("number", "i8"),  # 0 until it has one
         ("confirmed", "?"),
+        ("sudden", "?"),  # it came from nothing on the water, and not over the frame's edge
         ("cut", "?"),  # by the frame's edge, so that its size is only a lower limit
         ("away", "?"),  # the camera has turned from its place
     ],
     align=True,
 )
 # The columns of a detection. The first four are its box.
-SIZE, KIND, VOTE, PROOF_PER_S, WEAK, AFLOAT, JOINED, PROBATION_S = 2, 4, 5, 6, 7, 8, 9, 10
+SIZE, KIND, VOTE, PROOF_PER_S, WEAK, AFLOAT, LOW, JOINED = 2, 4, 5, 6, 7, 8, 9, 10
 
 _CALM, _AGILE = 1.5, 800.0  # the limits of a track's agility
 _UNSTEADY = 12.0  # the least agility while the camera's motion is not measured
@@ -59,7 +60,6 @@ def start(track: Array, detection: Array, height: int, width: int) -> None:
         track["place"][axis] = track["expected"][axis] = detection[axis] + detection[SIZE + axis] / 2
         track["variance"][axis] = _noise(detection[SIZE + axis]) ** 2
         track["velocity_variance"][axis] = (width * (0.04 if detection[WEAK] else 0.15)) ** 2
-    track["probation_s"] = detection[PROBATION_S]
     track["agility"], track["kind"], track["cut"] = _UNSTEADY, int(detection[KIND]), is_cut(detection, height, width)
 
 

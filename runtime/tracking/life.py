@@ -4,7 +4,8 @@ import numpy as np
 
 from ..arrays import Array
 from . import kalman
-from .kalman import JOINED, KIND, PROOF_PER_S, SIZE, VOTE
+from .flow import project
+from .kalman import JOINED, KIND, LOW, PROOF_PER_S, SIZE, VOTE
 from .kernel import kernel, nowhere
 
 _COAST_S = 3.0  # a confirmed track outlives a gap this long, and an old one up to the longer time
@@ -13,6 +14,9 @@ _SHOWN_S = 0.5  # a missed track is still reported for this long
 _HIDDEN_S = 60.0
 _AWAY_S, _REMEMBERED_S = 20.0, 120.0  # out of view: without a true bearing, and with one
 _UNTIMED_S = 0.1  # what a frame counts for when frames carry no times
+_BREAKER_S = 1.1  # what is low and comes from nothing must outlast a breaking wave
+_OUTLAST, _LONGEST_WAIT_S = 4.0, 5.0  # in a rough sea, anything low must outlast the waves by this factor
+_WAVE_S, _GONE_S = 2.0, 0.45  # a wave lasts no longer than the first, and is over when missed for the second
 _ROUNDING = 1e-6
 _FADE_PER_S = 0.6  # of the evidence, while an unconfirmed track is missed
 _VOTE_S = 2.0  # a class that has lost for this long is replaced, however long it led
@@ -29,7 +33,7 @@ OWNER, CROSSING, SPEED_X, SPEED_Y = range(4)
 @kernel
 def advance(
     tracks: Array, detections: Array, own: Array, covering: Array, rays: Array,
-    step_s: float, longest_coast_s: float, height: int, width: int,
+    step_s: float, longest_coast_s: float, wave_s: float, height: int, width: int,
 ) -> tuple[Array, Array]:  # fmt: skip
     """The tracks after this frame, and a row for each detection. `rays` is zeros if the heading is not known."""
     report = np.zeros((len(detections), 4))
@@ -45,7 +49,7 @@ def advance(
         if index >= 0:
             if not crossing[index]:
                 kalman.correct(track, detections[index], height, width)
-            _count_sighting(track, detections[index], crossing[index], rays, step_s)
+            _count_sighting(track, detections[index], crossing[index], rays, step_s, wave_s)
             owner[index] = count
         elif not _lives_on(track, step_s, longest_coast_s):
             continue
@@ -53,7 +57,7 @@ def advance(
     for index in range(len(detections)):
         if owner[index] < 0:
             kalman.start(after[count], detections[index], height, width)
-            _count_sighting(after[count], detections[index], False, rays, 0.0)
+            _count_sighting(after[count], detections[index], False, rays, 0.0, wave_s)
             owner[index], count = count, count + 1
         track = after[owner[index]]
         if track["confirmed"] and not track["number"]:
@@ -67,6 +71,28 @@ def advance(
 
 
 @kernel
+def mark_sudden(tracks: Array, homography: Array, height: int, width: int) -> None:
+    """Of the tracks that have just begun: those whose place was in the last frame too, and well inside it."""
+    for track in tracks:
+        if track["hits"] == 1 and not track["placed_s"]:
+            x, y = track["place"][0], track["place"][1]
+            next_x, next_y = project(homography, x, y)
+            across, down = min(2 * x - next_x, width - 2 * x + next_x), min(2 * y - next_y, height - 2 * y + next_y)
+            inside = min(across - track["size"][0] / 2, down - track["size"][1] / 2)
+            track["sudden"] = inside > width / 32 and not track["cut"]
+
+
+@kernel
+def longest_wave_s(tracks: Array) -> float:
+    """The life of the longest thing that came from nothing on the water, and has just vanished again."""
+    longest = 0.0
+    for track in tracks:
+        if track["sudden"] and track["hits"] > 1 and track["seen_s"] < _WAVE_S and track["missed_s"] > _GONE_S:
+            longest = max(longest, track["seen_s"])
+    return longest
+
+
+@kernel
 def coasting(tracks: Array) -> list[tuple[int, float, float]]:
     """The number and expected middle of each track that was missed only just now, and for less than it was seen."""
     return [
@@ -77,13 +103,16 @@ def coasting(tracks: Array) -> list[tuple[int, float, float]]:
 
 
 @kernel
-def _count_sighting(track: Array, detection: Array, crossing: bool, rays: Array, step_s: float) -> None:
+def _count_sighting(track: Array, detection: Array, crossing: bool, rays: Array, step_s: float, wave_s: float) -> None:
     track["hits"] += 1
     untimed_s = _UNTIMED_S if step_s == 0 and track["hits"] > 1 else 0.0
     track["age_s"] += track["placed_s"] + untimed_s
     track["placed_s"] = track["missed_s"] = track["away_s"] = track["hidden_s"] = 0.0
     track["evidence"] += detection[PROOF_PER_S] * (step_s + untimed_s)
-    lasted = track["hits"] >= (3 if step_s < 1 else 2) and track["age_s"] >= track["probation_s"] - _ROUNDING
+    track["seen_s"] += step_s + untimed_s
+    track["sudden"] &= detection[LOW] > 0
+    outlast_s = max(_BREAKER_S * track["sudden"], min(_OUTLAST * wave_s, _LONGEST_WAIT_S) * detection[LOW])
+    lasted = track["hits"] >= (3 if step_s < 1 else 2) and track["seen_s"] >= outlast_s - _ROUNDING
     track["confirmed"] |= lasted and track["evidence"] >= 1 - _ROUNDING
     track["away"] = False
     for axis in range(3):

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import exp
 
 import numpy as np
 
@@ -19,10 +20,10 @@ _LONGEST_COAST_S = 20.0
 _UNNAMED = "object"  # the class of what stands out without being recognised
 _NO_RAYS = np.zeros((3, 3))
 
-# For how long a detection must last to be believed. Foam and glints are small, on the water and brief.
+# For how long a detection must last to be believed. What is faint on the water may be foam.
 _SURE_S, _DOUBTFUL_S, _FOAM_S, _WEAK_S = 0.3, 1.0, 1.5, 3.0
-_BREAKER_S = 1.1  # and a wave that breaks comes from nowhere
-_FOAM_PX = 12
+_WAVE_HEIGHT, _WAVE_LENGTH = 1 / 25, 1 / 4  # of the frame's width: what is larger is no wave
+_SEA_STATE_S = 120.0  # for about this long, the life of the longest wave is remembered
 _MASK_SCORES, _INSTANCE_SCORES = (0.7, SURE_SCORE), (0.25, 0.5)  # doubtful and sure
 
 _Kind = tuple[str, str, bool, bool]  # a class, its alert, and whether it has a hull and is afloat
@@ -40,7 +41,7 @@ class Tracker:
         self._tracks = np.zeros(0, kalman.TRACK)
         self._latest: dict[int, Target] = {}
         self._codes: dict[_Kind, int] = {}
-        self._cadence, self._time_s = Cadence(), 0.0
+        self._cadence, self._time_s, self._wave_s = Cadence(), 0.0, 0.0
         self._size_hw: tuple[int, ...] = ()
 
     def new_id(self, box: Box | None = None) -> int:
@@ -80,16 +81,18 @@ class Tracker:
         if frame.still:
             return [replace(target, track=self.new_id()) for target in targets]
 
-        rows = [
-            (*self._row(target), index in joined, _probation_s(target, frame) if watching else 0)
-            for index, target in enumerate(targets)
-        ]
-        detections = np.array(rows, float).reshape(-1, kalman.PROBATION_S + 1)
+        rows = [(*self._row(target, width), index in joined) for index, target in enumerate(targets)]
+        detections = np.array(rows, float).reshape(-1, kalman.JOINED + 1)
         own, covering = assign(self._tracks, detections, motion.error_px <= MEASURED_PX, height, width)
         longest_coast_s = _LONGEST_COAST_S if self._confirming else 0.0
-        self._tracks, report = life.advance(
-            self._tracks, detections, own, covering, rays, float(step_s), longest_coast_s, height, width
+        self._wave_s = (
+            max(self._wave_s * exp(-step_s / _SEA_STATE_S), life.longest_wave_s(self._tracks)) if watching else 0.0
         )
+        self._tracks, report = life.advance(
+            self._tracks, detections, own, covering, rays, float(step_s), longest_coast_s, self._wave_s, height, width
+        )
+        if watching:
+            life.mark_sudden(self._tracks, motion.homography, height, width)
         numbered = self._numbered(targets, report.tolist())
         if len(self._latest) > 2 * len(self._tracks):
             self._latest = {number: self._latest[number] for number in self.numbers & self._latest.keys()}
@@ -107,7 +110,7 @@ class Tracker:
                 missed.append(replace(last, box=box, predicted=True, hull_reason="not seen"))
         return missed
 
-    def _row(self, target: Target) -> tuple[float, ...]:
+    def _row(self, target: Target, width: int) -> tuple[float, ...]:
         code = self._codes.setdefault(
             (target.class_name, target.alert, target.has_hull, target.afloat), len(self._codes)
         )
@@ -115,10 +118,11 @@ class Tracker:
         doubtful, sure = _INSTANCE_SCORES if target.instance else _MASK_SCORES
         doubt = min(max((sure - target.score) / (sure - doubtful), 0), 1)
         needed_s = _WEAK_S if target.weak else _SURE_S + doubt * (_DOUBTFUL_S - _SURE_S)
-        if target.afloat and (target.weak or unnamed or target.box.length < _FOAM_PX):
+        if target.afloat and (target.weak or unnamed):
             needed_s += _FOAM_S
+        low = target.afloat and target.box.h < _WAVE_HEIGHT * width and target.box.w < _WAVE_LENGTH * width
         vote = (0.2 if unnamed else 1) * (0.3 if target.weak else 1)
-        return *target.box, code, vote, 1 / needed_s, target.weak, target.afloat
+        return *target.box, code, vote, 1 / needed_s, target.weak, target.afloat, low
 
     def _numbered(self, targets: Sequence[Target], report: list[list[float]]) -> list[Target]:
         numbers, confirmed, codes = (self._tracks[name] for name in ("number", "confirmed", "kind"))
@@ -145,12 +149,3 @@ class Tracker:
                 )
             )
         return numbered
-
-
-def _probation_s(target: Target, frame: Frame) -> float:
-    """The least age at which a track that starts here is confirmed. A boat mostly comes in over the frame's edge."""
-    margin = frame.counts.shape[1] // 8
-    sudden = (
-        target.afloat and target.box.length < margin and target.box.grown(margin, margin // 2).clear_of_edges(frame)
-    )
-    return _BREAKER_S if sudden else 0.0
