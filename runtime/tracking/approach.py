@@ -16,9 +16,10 @@ _MAX_SPEED_ERROR = 0.5  # m/s, and a tenth of the speed
 
 
 @kernel
-def is_closing(samples: Array, half_width: float) -> bool:
-    """Whether it keeps its bearing while its range shrinks or it grows. `half_width` is the angle that it fills.
+def closing_window_s(samples: Array, half_width: float, before_s: float) -> float:
+    """The window over which it keeps its bearing while its range shrinks or it grows, or 0 if there is none.
 
+    That was `before_s`, and stays so until that window is full again. `half_width` is the angle that it fills.
     The bearing's rate over the rate of growth is the share of the range by which it will miss.
     """
     for window_s in WINDOWS_S:
@@ -29,8 +30,8 @@ def is_closing(samples: Array, half_width: float) -> bool:
             growth = max(growth, lengthening)
         turn, turn_error = _rate(samples[:, TIME], samples[:, AZIMUTH], window_s)
         if abs(turn) + turn_error < (_MISS + half_width) * growth:
-            return True
-    return False
+            return window_s
+    return before_s if np.isnan(_rate(samples[:, TIME], samples[:, AZIMUTH], before_s)[0]) else 0.0
 
 
 @kernel

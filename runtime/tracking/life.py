@@ -16,7 +16,7 @@ _AWAY_S, _REMEMBERED_S = 20.0, 120.0  # out of view: without a true bearing, and
 _UNTIMED_S = 0.1  # what a frame counts for when frames carry no times
 _BREAKER_S = 1.1  # what is low and comes from nothing must outlast a breaking wave
 _OUTLAST, _LONGEST_WAIT_S = 4.0, 5.0  # in a rough sea, anything low must outlast the waves by this factor
-_WAVE_S, _GONE_S = 2.0, 0.45  # a wave lasts no longer than the first, and is over when missed for the second
+_WAVE_S, _GONE_S = 2.0, 0.35  # a wave lasts no longer than the first, and is over when missed for the second
 _ROUNDING = 1e-6
 _FADE_PER_S = 0.6  # of the evidence, while an unconfirmed track is missed
 _VOTE_S = 2.0  # a class that has lost for this long is replaced, however long it led
@@ -83,13 +83,13 @@ def mark_sudden(tracks: Array, homography: Array, height: int, width: int) -> No
 
 
 @kernel
-def longest_wave_s(tracks: Array) -> float:
-    """The life of the longest thing that came from nothing on the water, and has just vanished again."""
-    longest = 0.0
-    for track in tracks:
-        if track["sudden"] and track["hits"] > 1 and track["seen_s"] < _WAVE_S and track["missed_s"] > _GONE_S:
-            longest = max(longest, track["seen_s"])
-    return longest
+def spent_waves(tracks: Array, step_s: float) -> list[float]:
+    """The lives of things that came from nothing on the water, and have just now been gone for long enough to tell."""
+    return [
+        track["seen_s"]
+        for track in tracks
+        if track["sudden"] and 0 < track["seen_s"] < _WAVE_S and _GONE_S < track["missed_s"] <= _GONE_S + step_s
+    ]
 
 
 @kernel

@@ -36,7 +36,7 @@ class _History:
     ranged_s: float = -inf
     velocity: complex | None = None  # over the ground if our own is known, and against us if not
     speed_error: float = 0.0
-    closing: bool = False
+    closing_s: float = 0.0  # the time over which it was seen to close
 
 
 class Locator:
@@ -51,7 +51,7 @@ class Locator:
         self._turned_deg = self._middle_deg = 0.0  # with no heading, the picture says how far the camera has turned
 
     def is_closing(self, track: int) -> bool:
-        return track in self._histories and self._histories[track].closing
+        return track in self._histories and self._histories[track].closing_s > 0
 
     def update(self, frame: Frame, view: View, motion: Motion) -> View:
         """The view with a sighting of each of its targets."""
@@ -82,7 +82,9 @@ class Locator:
         own = complex(*view.velocity) if view.velocity and true_bearings else None
         inputs = true_bearings, own is not None
         if frame.still or step_s < 0 or inputs != self._inputs or abs(motion.zoom - 1) > _ZOOM_PER_S * step_s + 0.002:
-            self._histories, self._inputs, self._turned_deg = {}, inputs, 0.0
+            closing = {n: one.closing_s for n, one in self._histories.items() if one.closing_s}  # until disproved
+            self._histories = {n: _History(sampled_s=frame.time_s, closing_s=span_s) for n, span_s in closing.items()}
+            self._inputs, self._turned_deg = inputs, 0.0
         self._travelled += (own or 0) * step_s
         if not true_bearings:
             middle = view.size_hw[1] / 2, view.size_hw[0] / 2
@@ -123,7 +125,7 @@ class Locator:
         history.samples = np.concatenate((history.samples[1 - _SAMPLES :], (sample,)))
         assert view.pose
         half_width = radians(view.pose.mounting.horizontal_fov_deg) * box.w / 2 / view.size_hw[1]
-        history.closing = approach.is_closing(history.samples, half_width)
+        history.closing_s = approach.closing_window_s(history.samples, half_width, history.closing_s)
         north, east, history.speed_error = approach.velocity(history.samples)
         history.velocity = None if isnan(north) else complex(north, east)
 

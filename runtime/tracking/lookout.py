@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
-from math import hypot
+from math import asin, degrees, hypot
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from ..arrays import Array, Floats
 from ..frame import Frame
 from ..navigation import Sighting, View
 from ..navigation.settings import Mounting
-from ..navigation.view import USUAL_FOV_DEG
+from ..navigation.view import USUAL_FOV_DEG, Pose, camera_level
 from ..targets import Box, Importance, Observation, Target
-from .horizon import find_horizon
+from .horizon import Horizon, find_horizon
 from .locating import Locator
 from .motion import UNKNOWN
 from .stabiliser import Stabiliser
@@ -22,6 +22,7 @@ from .tracker import Tracker
 
 # With no range, the picture says what is near. These are in widths of the frame.
 _LARGE, _LARGE_IF_MOVING, _FAST_PER_S = 1 / 5, 1 / 12, 1 / 16
+_TILT_DOUBT_DEG, _PITCHING_DEG = 10.0, 25.0  # how far a horizon may be from a measured tilt, and from an assumed one
 _HORIZON_GAP = 3  # frames
 _UNDER_WAY_M_S = 1.0
 _NO_ALERT = "none"
@@ -43,6 +44,8 @@ class Lookout:
         """Measure `motion`, and give the view its horizon."""
         ships = [target.box for target in found if not target.weak]
         horizon = find_horizon(image, scene, self._inverted, ships)
+        if horizon and view.pose and not _agrees(horizon, view.pose, view.size_hw):
+            horizon = None
         # One that turns up for a single frame is a chance line in a coast.
         view = replace(view, horizon=horizon if frame.still or self._without_horizon < _HORIZON_GAP else None)
         self._without_horizon = 0 if horizon else self._without_horizon + 1
@@ -103,3 +106,12 @@ class Lookout:
         if speed if sighting.speed_m_s is None else sighting.speed_m_s >= _UNDER_WAY_M_S:
             return Importance.MOVING
         return Importance.UNNAMED if sighting.no_ais else Importance.ROUTINE
+
+
+def _agrees(horizon: Horizon, pose: Pose, size_hw: tuple[int, ...]) -> bool:
+    """Whether the camera can be looking where this horizon says. A beach below a drone is a straight edge too."""
+    mounting = pose.mounting
+    tilt_deg = camera_level(horizon, size_hw, mounting.horizontal_fov_deg, pose.height_m, mounting.inverted)[0]
+    measured = pose.error_deg is not None and (mounting.platform != "fixed" or mounting.tilt_deg != 0)
+    expected_deg = degrees(asin(min(max(pose.axes(pose.carrier)[2, 0], -1), 1)))
+    return abs(tilt_deg - expected_deg) <= (_TILT_DOUBT_DEG if measured else _PITCHING_DEG)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import exp
+from math import exp, inf
 
 import numpy as np
 
@@ -22,11 +22,24 @@ _NO_RAYS = np.zeros((3, 3))
 
 # For how long a detection must last to be believed. What is faint on the water may be foam.
 _SURE_S, _DOUBTFUL_S, _FOAM_S, _WEAK_S = 0.3, 1.0, 1.5, 3.0
+_SPECK_PX = 48
 _WAVE_HEIGHT, _WAVE_LENGTH = 1 / 25, 1 / 4  # of the frame's width: what is larger is no wave
 _SEA_STATE_S = 120.0  # for about this long, the life of the longest wave is remembered
 _MASK_SCORES, _INSTANCE_SCORES = (0.7, SURE_SCORE), (0.25, 0.5)  # doubtful and sure
 
 _Kind = tuple[str, str, bool, bool]  # a class, its alert, and whether it has a hull and is afloat
+
+
+class _SeaState:
+    """How long waves have lately lasted. One or two things that come and go do not make a rough sea."""
+
+    def __init__(self) -> None:
+        self._longest_s = self._count = 0.0
+
+    def wave_s(self, lives_s: list[float], step_s: float) -> float:
+        kept = exp(-step_s / _SEA_STATE_S)
+        self._longest_s, self._count = max([kept * self._longest_s, *lives_s]), kept * self._count + len(lives_s)
+        return self._longest_s * min(max(self._count - 1, 0) / 2, 1)
 
 
 class Tracker:
@@ -41,7 +54,7 @@ class Tracker:
         self._tracks = np.zeros(0, kalman.TRACK)
         self._latest: dict[int, Target] = {}
         self._codes: dict[_Kind, int] = {}
-        self._cadence, self._time_s, self._wave_s = Cadence(), 0.0, 0.0
+        self._cadence, self._time_s, self._sea = Cadence(), 0.0, _SeaState()
         self._size_hw: tuple[int, ...] = ()
 
     def new_id(self, box: Box | None = None) -> int:
@@ -85,11 +98,9 @@ class Tracker:
         detections = np.array(rows, float).reshape(-1, kalman.JOINED + 1)
         own, covering = assign(self._tracks, detections, motion.error_px <= MEASURED_PX, height, width)
         longest_coast_s = _LONGEST_COAST_S if self._confirming else 0.0
-        self._wave_s = (
-            max(self._wave_s * exp(-step_s / _SEA_STATE_S), life.longest_wave_s(self._tracks)) if watching else 0.0
-        )
+        wave_s = self._sea.wave_s(life.spent_waves(self._tracks, float(step_s)), step_s if watching else inf)
         self._tracks, report = life.advance(
-            self._tracks, detections, own, covering, rays, float(step_s), longest_coast_s, self._wave_s, height, width
+            self._tracks, detections, own, covering, rays, float(step_s), longest_coast_s, wave_s, height, width
         )
         if watching:
             life.mark_sudden(self._tracks, motion.homography, height, width)
@@ -120,6 +131,8 @@ class Tracker:
         needed_s = _WEAK_S if target.weak else _SURE_S + doubt * (_DOUBTFUL_S - _SURE_S)
         if target.afloat and (target.weak or unnamed):
             needed_s += _FOAM_S
+        elif target.afloat and target.box.area < _SPECK_PX:
+            needed_s += _FOAM_S / 2
         low = target.afloat and target.box.h < _WAVE_HEIGHT * width and target.box.w < _WAVE_LENGTH * width
         vote = (0.2 if unnamed else 1) * (0.3 if target.weak else 1)
         return *target.box, code, vote, 1 / needed_s, target.weak, target.afloat, low

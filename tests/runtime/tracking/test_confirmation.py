@@ -24,6 +24,17 @@ def test_a_flash_or_a_breaking_wave_gets_no_number(fps, lasts_s, score):
     assert numbers(watch.play(1, lambda t: [boat(5, 200)])) == {1}
 
 
+def test_in_a_rough_sea_a_low_target_must_outlast_the_waves():
+    def waves(time_s):
+        lasts_s = 0.8 if time_s < 9 else 1.6  # the later ones would be confirmed in a calm
+        return [boat(40 + 37 * (time_s // 3), 60 + 25 * (time_s // 3), 20, 6)] * (1 <= time_s % 3 < 1 + lasts_s)
+
+    watch = Watch()
+    assert not numbers(watch.play(18, waves))
+    assert numbers(watch.play(0.5, lambda t: [boat(200, 20, 40, 20)])) == {1}
+    assert numbers(watch.play(5.2, lambda t: [boat(30, 220, 20, 6)])) - {1} == {2}
+
+
 def test_a_faint_target_is_confirmed_if_it_persists_and_not_if_it_flickers():
     faint = [boat(150, 120, 8, 4, 0.5, weak=True)]
     assert numbers(Watch().play(6, lambda t: faint)) == {1}

@@ -96,3 +96,18 @@ def test_a_full_sweep_announces_each_boat_once():
     assert [(alert.track, alert.state) for alert in watch.alerts if alert.kind == "contact"] == [
         (n, "raised") for n in (1, 2, 3)
     ]
+
+
+def test_closing_is_not_cleared_by_a_gap_in_the_heading():
+    watch = Watch(5, mounting=MOUNTING)
+    for seconds, compass in ((16, True), (2, False), (12, True)):
+        sail(watch, seconds, lambda t: [cmath.rect(450 - 5 * t, 0.05)], compass=compass)
+    assert [alert.state for alert in watch.alerts if alert.kind == "closing"] == ["raised"]
+
+
+def test_a_straight_edge_is_no_horizon_for_a_camera_that_looks_down():
+    watch = Watch(mounting=MOUNTING | {"platform": "fixed", "tilt_deg": 45, "height_m": 100})
+    for _ in range(6):
+        result = watch.see([boat(5, 118, 300, 10)], Lens(24, 10, pitch=-5).picture())
+    assert result.horizon is None
+    assert result.view.sight(1).range_m == pytest.approx(100, abs=1)
