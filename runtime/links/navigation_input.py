@@ -40,9 +40,10 @@ class NavigationInput(Endpoint):
 
 def navigation_health(navigation: Navigation, inputs: list[NavigationInput]) -> list[Observation]:
     """A position is missed only where one is known to be expected. Each faulty port is named once."""
-    if not (navigation.position.ever or any(one.overdue for one in inputs)):
+    if not (navigation.position.ever or inputs):
         return []
-    lost, faults = navigation.position.get() is None, [one.fault or "" for one in inputs]
+    expected = navigation.position.ever or any(one.overdue for one in inputs)
+    lost, faults = expected and navigation.position.get() is None, [one.fault or "" for one in inputs]
     return [Observation("navigation_lost", lost, detail=" ".join(filter(None, faults)))] + [
         Observation("input_missing", bool(fault) and not lost, number, detail=fault)
         for number, fault in enumerate(faults, _FIRST_INSTANCE)

@@ -12,7 +12,7 @@ from ..frame import Frame
 from .association import Doubles, Reported, Seen, marginals, pair_odds, wrapped
 from .geometry import EARTH_RADIUS_M, Position
 from .state import Navigation
-from .traffic import Vessel
+from .traffic import UNDER_WAY_M_S, Vessel
 from .view import Identity, Sighting, View
 
 NO_AIS_AFTER_S = 40.0  # a class B transponder under way reports every 30 s
@@ -92,7 +92,7 @@ class AisMatcher:
         chances = np.zeros((len(widths_deg), 0))
         if vessels:
             chances = self._chances(pair_odds(seen, reported, self._offsets_deg, fov_deg), elapsed_s)
-        fresh = self._navigation.traffic.fresh
+        fresh, filling = self._navigation.traffic.fresh, self._navigation.traffic.filling
         for track, row in zip(latest.sightings, chances, strict=True):
             verdict, unmatched = self._verdicts[track], 1 - row.sum()
             best = vessels[int(row.argmax())] if vessels else None
@@ -105,7 +105,8 @@ class AisMatcher:
                 verdict.unmatched_s = 0.0
             elif unmatched >= _TO_MARK:
                 verdict.unmatched_s += elapsed_s
-            verdict.no_ais = verdict.unmatched_s >= NO_AIS_AFTER_S
+            may_yet_report = filling and not verdict.no_ais and (latest.sightings[track].speed_m_s or 0) < UNDER_WAY_M_S
+            verdict.no_ais = verdict.unmatched_s >= NO_AIS_AFTER_S and not may_yet_report
 
     def _chances(self, odds: Doubles, elapsed_s: float) -> Doubles:
         """(tracks, vessels), averaged over the offsets as far as the whole picture bears each out."""

@@ -9,8 +9,10 @@ from .geometry import METRES_PER_MILE, Position
 from .measurement import Clock
 
 M_S_PER_KNOT = METRES_PER_MILE / 3600
+UNDER_WAY_M_S = 1.5  # any slower, and a vessel may report only every 3 minutes
 MAX_VESSELS = 2000  # the busiest straits have about half as many in radio range
 _FRESH_S = 60.0  # with no message for this long, the receiver itself may have failed
+_FILLING_S, _FILLED_AFTER_S = 190.0, 30.0
 _FORGET_S = 600.0  # a moored vessel reports every 3 minutes, and some reports are lost
 
 
@@ -44,7 +46,7 @@ class Traffic:
         self.own_mmsi: int | None = None
         self._clock, self._lock = clock, threading.Lock()
         self._vessels: dict[int, Vessel] = {}  # the longest unheard first
-        self._heard_s = -inf
+        self._heard_s = self._listening_from_s = self._found_moored_s = -inf
 
     @property
     def ever(self) -> bool:
@@ -54,8 +56,16 @@ class Traffic:
     def fresh(self) -> bool:
         return self._clock() - self._heard_s <= _FRESH_S
 
+    @property
+    def filling(self) -> bool:
+        """Whether moored vessels are still turning up after a start, so that others are probably yet to be heard."""
+        now = self._clock()
+        return now - self._listening_from_s < _FILLING_S and now - self._found_moored_s < _FILLED_AFTER_S
+
     def heard(self) -> None:
         """Any AIS message shows that the receiver works."""
+        if not self.fresh:
+            self._listening_from_s = self._clock()
         self._heard_s = self._clock()
 
     def report(self, mmsi: int, **values: Any) -> None:
@@ -66,7 +76,10 @@ class Traffic:
         if "name" in values:
             values["name"] = " ".join("".join(filter(str.isprintable, values["name"][:40])).split()) or None
         with self._lock:
-            self._vessels[mmsi] = replace(self._vessels.pop(mmsi, Vessel(mmsi)), **values)
+            before = self._vessels.pop(mmsi, Vessel(mmsi))
+            vessel = self._vessels[mmsi] = replace(before, **values)
+            if vessel.position and not before.position and (vessel.speed_m_s or 0) < UNDER_WAY_M_S:
+                self._found_moored_s = self._clock()
             if len(self._vessels) > MAX_VESSELS:
                 del self._vessels[next(iter(self._vessels))]
 

@@ -14,6 +14,7 @@ from thermwatch.runtime.alerts import AlertManager
 from thermwatch.runtime.links import outbox
 from thermwatch.runtime.links.link import Link
 from thermwatch.runtime.links.links import Links
+from thermwatch.runtime.links.navigation_input import navigation_health
 from thermwatch.runtime.links.settings import LinkSettings
 from thermwatch.runtime.mode import FILE, LIVE
 from thermwatch.runtime.navigation import Navigation, Position
@@ -204,6 +205,17 @@ def test_position_from_a_second_port_is_missed_when_it_stops(cable, tmp_path, pr
     assert rig.faults() == {"input_missing"}
     rig.play(5)
     assert rig.faults() == {"navigation_lost"}
+
+
+def test_a_compass_that_is_plugged_in_late_is_measured_as_well_again(cable, tmp_path):
+    rig = Rig(cable, navigation_port=str(tmp_path / "second"))
+    assert rig.faults() == {"navigation_lost"}
+    second = Cable(tmp_path / "second")
+    rig.play(2)
+    second.write(sentence("HEHDT,9,T"))
+    rig.play(31)
+    assert navigation_health(rig.navigation, rig.inputs)[0] == Observation("navigation_lost", False)
+    second.unplug()
 
 
 @pytest.mark.parametrize(("body", "faults"), [("HEHDT,9,T", set()), ("GPRMC,,V,,,,,,,,,", {"navigation_lost"})])

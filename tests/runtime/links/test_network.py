@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from tests.runtime.links.rig import Rig, checked, frame, only, seen
+from tests.runtime.links.rig import Peer, Rig, checked, frame, only, seen
 from tests.runtime.navigation.talker import sentence
 from tests.runtime.rig import eventually
 from thermwatch.common.errors import InputError
@@ -23,53 +23,6 @@ from thermwatch.runtime.mode import LIVE
 from thermwatch.runtime.navigation import Navigation
 
 SCHEMES = ["udp", "tcp", "udp-listen", "tcp-listen"]
-
-
-class Peer:
-    """The other end of an address, with the methods of `Cable`."""
-
-    def __init__(self, scheme):
-        self._scheme, self._kind = scheme, socket.SOCK_DGRAM if "udp" in scheme else socket.SOCK_STREAM
-        with socket.socket(type=self._kind) as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.address = probe.getsockname()
-        self.path = f"{scheme}://127.0.0.1:{self.address[1]}"
-        self.socket = self._server = self._sender = None
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.unplug()
-
-    def plug(self):
-        if self._scheme == "tcp":
-            self._server = socket.create_server(self.address)
-            self._server.setblocking(False)
-            return
-        self.socket = socket.socket(type=self._kind)
-        self.socket.bind(self.address) if self._scheme == "udp" else self.socket.connect(self.address)
-        self.socket.setblocking(False)
-        if self._scheme == "udp-listen":
-            self.write(b"\r\n")
-
-    def unplug(self):
-        for one in filter(None, (self.socket, self._server)):
-            one.close()
-        self.socket = self._server = None
-
-    def read(self):
-        data = b""
-        with suppress(BlockingIOError):
-            if self._server and not self.socket:
-                self.socket = self._server.accept()[0]
-                self.socket.setblocking(False)
-            while self.socket and (received := self.socket.recvfrom(65_536))[0]:
-                data, self._sender = data + received[0], received[1]
-        return data
-
-    def write(self, data):
-        self.socket.sendto(data, self._sender) if self._scheme == "udp" else self.socket.send(data)
 
 
 def alarms(wire):

@@ -56,6 +56,14 @@ def test_a_ship_is_named_and_a_silent_one_marked_in_time():
     assert lookout.watch(70, ais=False) == [name, False, False]
 
 
+def test_after_a_start_in_harbour_marks_wait_until_the_moored_have_reported():
+    lookout, marks = Lookout(), []
+    for mmsi in range(1, 11):
+        lookout.receiver.receive(wire(type=1, mmsi=mmsi, lat=0.1, lon=179.9))
+        marks.append(lookout.watch(20)[1])
+    assert marks == [False] * 9 + [True]
+
+
 @pytest.mark.parametrize("lack", [{"ais": False}, {"position": None}, {"heading": False}])
 def test_no_ship_is_marked_without_ais_position_and_bearing(lack):
     assert Lookout().watch(120, **lack) == [False] * 3
