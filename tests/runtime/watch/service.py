@@ -30,7 +30,7 @@ def _serve():
 
     watching.open_named = lambda *_, **__: FakeCamera(busy_sea).source
     if os.environ.get("HANG"):
-        detector.find_targets = lambda *_, **__: (print("hanging", flush=True), time.sleep(600))
+        detector.MaskDetector.detect = lambda *_, **__: (print("hanging", flush=True), time.sleep(600))
     return cli.main(sys.argv[1:])
 
 

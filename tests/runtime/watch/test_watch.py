@@ -188,10 +188,8 @@ def test_a_falling_frame_rate_is_raised_and_cleared(aboard, listener, monkeypatc
 
 def test_a_hung_stage_is_named_and_stops_both_heartbeat_and_watchdog(aboard, listener, systemd, monkeypatch):
     monkeypatch.setattr(pace, "HUNG_AFTER_S", 1)
-    flowing, find_targets = threading.Event(), detector.find_targets
-    monkeypatch.setattr(
-        detector, "find_targets", lambda *given, **named: flowing.wait() and find_targets(*given, **named)
-    )
+    flowing, detect = threading.Event(), detector.MaskDetector.detect
+    monkeypatch.setattr(detector.MaskDetector, "detect", lambda *given: flowing.wait() and detect(*given))
     flowing.set()
     with aboard(FakeCamera().source):
         eventually(lambda: {"READY=1", "WATCHDOG=1"} <= set(systemd()))
