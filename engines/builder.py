@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 
 from ..common.errors import InputError, ThermwatchError
 from ..common.files import write_atomically
+from .builds import building
 from .cuda import find_gpu
 from .graphs import coarsened, fix_size, with_fp32_scales
 from .manifest import Engine, Manifest, Toolchain, beside, sha256
@@ -78,6 +79,7 @@ def build_engine(
     return Build(engine, text, reused=False)
 
 
+@building()
 def _compile(graph: bytes, workspace_mib: int, timings: bytes, target: str) -> tuple[bytes, str, bytes]:
     """Some TensorRT releases have no kernels for Q/DQ with FP16 scales on an Orin."""
     try:

@@ -11,6 +11,7 @@ from tests.support.models import INFO, make_model, speck_finder
 from thermwatch.common.errors import InputError, ThermwatchError
 from thermwatch.engines import builder
 from thermwatch.engines.builder import build_engine
+from thermwatch.engines.builds import is_building
 from thermwatch.engines.cuda import GpuUnavailableError
 from thermwatch.engines.manifest import Engine, beside
 from thermwatch.engines.tensorrt_api import library
@@ -149,3 +150,10 @@ def test_rtx_builds_for_the_gpu_present_or_asks_for_the_full_tensorrt(driver, us
     driver.major, driver.minor = 9, 0
     with pytest.raises(GpuUnavailableError, match=r"does not support .*sm_90.*full TensorRT"):
         build_engine(GRAPH, INFO, (96, 64))
+
+
+def test_a_build_is_known_to_be_under_way_until_it_ends(driver, monkeypatch):
+    during, compile_apart = [], builder._compile_apart
+    monkeypatch.setattr(builder, "_compile_apart", lambda *given: during.append(is_building()) or compile_apart(*given))
+    build_engine(GRAPH, INFO, (96, 64))
+    assert (during, is_building()) == ([True], False)
