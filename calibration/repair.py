@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 Trial = Callable[[Network], tuple[Verdict, list[float]]]
 _WORST_FRAMES = 4
+_BISECTIONS = 3
 _AIM = 0.8  # of the allowed loss
 
 
@@ -31,11 +32,23 @@ def pass_the_gate(
 
     log.info("INT8 in every layer does not pass the gate. Looking for the layers to blame.")
     blame = _damage_by_layer(calibrator, [frames[index] for index in np.argsort(harm)[-_WORST_FRAMES:]], info)
+    budget = too_much = 0.0
     while layers and not verdict.passed:
         # The layers' errors are nearly independent, so their squares add up, and the loss follows the sum.
-        budget = sum(blame[layer] for layer in layers) * np.clip(_AIM / verdict.excess, 0.1, 0.7)
+        too_much = sum(blame[layer] for layer in layers)
+        budget = too_much * np.clip(_AIM / verdict.excess, 0.1, 0.7)
         layers = _most_work_within(budget, layers, blame, calibrator.work)
         verdict, _ = trial(on_cpu(calibrator.graph(layers)))
+
+    # One lost target among a few is far over the limit, however narrowly it was lost, so that step may be too long.
+    for _ in range(_BISECTIONS if verdict.passed else 0):
+        between = (budget + too_much) / 2
+        more = _most_work_within(between, calibrator.candidates, blame, calibrator.work)
+        tried = verdict if more == layers else trial(on_cpu(calibrator.graph(more)))[0]
+        if tried.passed:
+            budget, layers, verdict = between, more, tried
+        else:
+            too_much = between
     return layers, verdict
 
 
