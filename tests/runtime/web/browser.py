@@ -31,6 +31,7 @@ def _photograph_the_demo(path):
     camera = FakeCamera(lambda index: there_and_back[index % len(there_and_back)], DEMO_FPS)
     camera.source.name = "Simulated camera"
     mounting = {"platform": "fixed", "horizontal_fov_deg": 24, "yaw_deg": 40, "height_m": 12}
+    mounting |= {"latitude": 50.77, "longitude": -1.1}
     with (
         tempfile.TemporaryDirectory() as out,
         chromium() as browser,
@@ -38,7 +39,7 @@ def _photograph_the_demo(path):
         WebServer(LiveRun(watch), "127.0.0.1:0", None) as server,
     ):
         eventually(lambda: any(alert.kind == "hot_zone" for alert in watch.dispatcher.listed()), 120)
-        page = browser.new_page(viewport={"width": 1280, "height": 860})
+        page = browser.new_page(viewport={"width": 1280, "height": 1000})
         page.goto(server.url)
         time.sleep(3)
         page.screenshot(path=path)
