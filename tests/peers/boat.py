@@ -13,10 +13,7 @@ from thermwatch.runtime.navigation import Position
 
 OWN = Position(54.6, 10.5)
 HEADING_DEG = 40.0
-OURS = 10_111
-INPUT = {"address": f"udp-listen://:{OURS}", "send": False}
-# Not the demo's own, from whose low mast the ship is too near the horizon for a sure range.
-MOUNTING = {"horizontal_fov_deg": 24, "yaw_deg": 30, "height_m": 40, "pointing_error_deg": 0.2}
+MOUNTING = {"horizontal_fov_deg": 10.8, "yaw_deg": 30, "height_m": 10.2}  # the demo's own lens and mast
 
 
 def send(port, data):
@@ -26,7 +23,7 @@ def send(port, data):
 
 @contextmanager
 def instruments(*ports):
-    """A GPS receiver and a gyro compass on these ports, and an attitude sensor on ours, five times a second."""
+    """A GPS receiver and a gyro compass, five times a second over UDP."""
     stop = threading.Event()
 
     def talk():
@@ -36,7 +33,6 @@ def instruments(*ports):
             for port in ports:
                 send(port, sentence(fix))
                 send(port, sentence(f"HEHDT,{HEADING_DEG},T"))
-            send(OURS, sentence("PFEC,GPatt,,0.0,0.0"))
 
     thread = threading.Thread(target=talk)
     thread.start()

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from PIL import Image, ImageGrab
 
-from tests.peers.boat import INPUT, MOUNTING, OURS, OWN, instruments, program, send
+from tests.peers.boat import MOUNTING, OWN, instruments, program, send
 from tests.runtime.navigation.talker import sentence
 from tests.runtime.rig import eventually, read_lines, watching
 from thermwatch.tools.capture_options import open_named
 
-PLOTTER, DISPLAY = 10_110, ":77"
+PLOTTER, OURS, DISPLAY = 10_110, 10_111, ":77"
 WINDOW = 0, 0, 896, 560  # OpenCPN takes 70 % of the screen
 PX_PER_M = 0.04 / cos(radians(OWN.latitude))  # the scale in opencpn.conf is at the equator
 RADAR = sentence("RATTM,00,1.2,340.0,T,8.0,270.0,T,,,N,RADAR 00,T,,120000.00,A")
@@ -46,7 +46,7 @@ def test_the_demos_ship_is_on_the_chart_beside_a_radar_target_that_stays(peer_fo
     settings = Path(__file__).with_name("opencpn.conf").read_text()
     (tmp_path / ".opencpn").mkdir()
     (tmp_path / ".opencpn/opencpn.conf").write_text(settings.replace("@VERSION@", f"Version {version} Build {date}"))
-    links = [{"address": f"udp://127.0.0.1:{PLOTTER}"}, INPUT]
+    links = [{"address": f"udp://127.0.0.1:{PLOTTER}"}, {"address": f"udp-listen://:{OURS}", "send": False}]
 
     with program(["Xvfb", DISPLAY, "-screen", "0", "1280x800x24", "-nolisten", "tcp"], tmp_path / "xvfb.log"):
         eventually(lambda: look()[0].width > 1)

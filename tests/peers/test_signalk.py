@@ -10,7 +10,7 @@ import pytest
 from msgspec import structs
 from pyais import encode_dict
 
-from tests.peers.boat import HEADING_DEG, INPUT, MOUNTING, OWN, instruments, program, send
+from tests.peers.boat import HEADING_DEG, MOUNTING, OWN, instruments, program, send
 from tests.runtime.links.rig import frame, seen
 from tests.runtime.rig import eventually, read_lines, watching
 from thermwatch.runtime.alerts import AlertManager
@@ -61,7 +61,7 @@ def server(peer_folder, home, secure=False):
 
 def test_the_demos_alarm_is_a_notification_and_its_ship_a_vessel(peer_folder, tmp_path):
     """Position and heading come from the server too."""
-    options = {"serial": STREAM, "protocol": "signalk", "links": [INPUT], "mounting": MOUNTING, "no_overlay": True}
+    options = {"serial": STREAM, "protocol": "signalk", "mounting": MOUNTING, "no_overlay": True}
     with server(peer_folder, tmp_path), instruments(NMEA_IN), open_named("demo") as demo:
         with watching(demo, out=tmp_path / "out", **options) as watch:
             (alarm,) = eventually(lambda: time.sleep(0.3) or notifications("hotZone"), 180)
