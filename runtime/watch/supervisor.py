@@ -9,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from ...common.errors import InputError, ThermwatchError
+from ...engines.builds import is_building
 from ..alerts import KINDS, Alert, AlertManager
 from ..alerts.manager import Changes
 from ..capture import Source
@@ -135,7 +136,8 @@ class Watch:
         if not self._told_ready and started and all(started):
             self._told_ready = True
             messages.append("READY=1")
-        if not any(camera.frame_rate.needs_restart for camera in self.cameras):
+        # A restart would only begin the engine's build again.
+        if is_building() or not any(camera.frame_rate.needs_restart for camera in self.cameras):
             messages.append("WATCHDOG=1")
         systemd.notify(*messages)
 

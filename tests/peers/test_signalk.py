@@ -67,6 +67,7 @@ def test_the_demos_alarm_is_a_notification_and_its_ship_a_vessel(peer_folder, tm
             (alarm,) = eventually(lambda: time.sleep(0.3) or notifications("hotZone"), 180)
             assert watch.navigation.position.get() == OWN
             assert watch.navigation.heading_deg.get() == pytest.approx(HEADING_DEG)
+            eventually(lambda: not watch.cameras[0].thread.is_alive(), 180)
         vessels = api("v1/api/vessels")
         state = api("v1/api/vessels/self/sensors/thermwatch/state")["value"]
     raised = next(line for line in read_lines(tmp_path / "out/alerts.jsonl") if line["kind"] == "hot_zone")

@@ -24,6 +24,7 @@ from ...runtime.settings import Settings
 from ..capture_options import open_named
 from . import Finding
 
+_STOP_S = 30.0  # leaving while the network runs would abort the process
 _WORTH_CHANGING_DEG = 0.3
 _YAW_SEARCH_DEG = 10.0  # one standard deviation; the search reaches three
 _NO_MOUNTING = (
@@ -55,7 +56,7 @@ class CameraTrial:
     def __exit__(self, *_: object) -> None:
         if self._source:
             self._source.stop()
-        self._thread.join(2)
+        self._thread.join(_STOP_S)
 
     @property
     def starting(self) -> bool:

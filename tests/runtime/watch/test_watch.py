@@ -15,6 +15,7 @@ from tests.runtime.watch import service
 from tests.runtime.watch.kills import kill_runs
 from tests.runtime.watch.soak import assert_flat, soak
 from thermwatch.common.errors import InputError, ThermwatchError
+from thermwatch.engines.builds import building
 from thermwatch.runtime import detector, load_settings
 from thermwatch.runtime.alerts import KINDS
 from thermwatch.runtime.capture import Source
@@ -201,6 +202,9 @@ def test_a_hung_stage_is_named_and_stops_both_heartbeat_and_watchdog(aboard, lis
         said = eventually(systemd)
         assert "WATCHDOG=1" not in said
         assert "STALLED" in said[0]
+        with building():
+            eventually(lambda: "WATCHDOG=1" in systemd())
+        systemd()
         flowing.set()
         eventually(lambda: "WATCHDOG=1" in systemd())
         eventually(lambda: listener.heard(kind="stage_hung", state="cleared"))
