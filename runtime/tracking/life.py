@@ -10,7 +10,6 @@ from .kernel import kernel, nowhere
 
 _COAST_S = 3.0  # a confirmed track outlives a gap this long, and an old one up to the longer time
 _TENTATIVE_COAST_S = 0.5
-_SHOWN_S = 0.5  # a missed track is still reported for this long
 _HIDDEN_S = 60.0
 _AWAY_S, _REMEMBERED_S = 20.0, 120.0  # out of view: without a true bearing, and with one
 _UNTIMED_S = 0.1  # what a frame counts for when frames carry no times
@@ -93,12 +92,12 @@ def spent_waves(tracks: Array, step_s: float) -> list[float]:
 
 
 @kernel
-def coasting(tracks: Array) -> list[tuple[int, float, float]]:
-    """The number and expected middle of each track that was missed only just now, and for less than it was seen."""
+def coasting(tracks: Array) -> list[tuple[int, float, float, float]]:
+    """The number, expected middle and time missed of each track that has been seen for much longer than that."""
     return [
-        (track["number"], track["expected"][0], track["expected"][1])
+        (track["number"], track["expected"][0], track["expected"][1], track["placed_s"])
         for track in tracks
-        if track["confirmed"] and 0 < track["placed_s"] <= min(_SHOWN_S, track["age_s"] / 2) and not track["hidden_s"]
+        if track["confirmed"] and 0 < track["placed_s"] <= track["seen_s"] / 2 and not track["hidden_s"]
     ]
 
 

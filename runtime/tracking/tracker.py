@@ -17,6 +17,7 @@ from .pieces import SURE_SCORE, join_with_history
 
 _BREAK_S = 10.0  # nothing is followed across so long a pause between frames
 _LONGEST_COAST_S = 20.0
+_SHOWN_AFLOAT_S, _SHOWN_S = 0.5, 1.0  # a missed track is still reported for this long
 _UNNAMED = "object"  # the class of what stands out without being recognised
 _NO_RAYS = np.zeros((3, 3))
 
@@ -114,11 +115,13 @@ class Tracker:
         """The targets that the latest frame lacked for a moment, each where it should be."""
         height, width = self._size_hw
         missed = []
-        for number, x, y in life.coasting(self._tracks):
+        for number, x, y, since_s in life.coasting(self._tracks):
             last = self._latest[number]
-            box = last.box._replace(x=round(x - last.box.w / 2), y=round(y - last.box.h / 2))
-            if Box(0, 0, width, height).overlap(box) == box.area:
-                missed.append(replace(last, box=box, predicted=True, hull_reason="not seen"))
+            left, top = round(x - last.box.w / 2), round(y - last.box.h / 2)
+            mask = last.mask[max(0, -top) : max(0, height - top), max(0, -left) : max(0, width - left)]
+            if since_s <= (_SHOWN_AFLOAT_S if last.afloat else _SHOWN_S) and mask.any():
+                box = Box(max(0, left), max(0, top), mask.shape[1], mask.shape[0])
+                missed.append(replace(last, box=box, mask=mask, predicted=True, hull_reason="not seen"))
         return missed
 
     def _row(self, target: Target, width: int) -> tuple[float, ...]:
