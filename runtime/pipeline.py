@@ -154,9 +154,7 @@ class Pipeline:
         with self._stage("alert", stage_ms):
             view = self._ais.identify(frame, self._lookout.locate(frame, targets, view))
             withheld = self.manager.withheld(self.name)
-            health += self._health.observe(
-                frame, any(one.has_hull and not one.weak for one in found.targets), work.fault
-            )
+            health += self._health.observe(frame, found.targets, work.fault)
             health += [] if self._camera.contacts_only else self._judge.health
             health.append(Observation("contacts_withheld", withheld > 0, detail=f"{withheld} not yet announced"))
             result = Result(

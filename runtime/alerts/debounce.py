@@ -30,7 +30,7 @@ class Debouncer:
         self._announced = Announced(kind)
         self._evidence_s, self._normal_s = min(latest.seen_s, kind.confirm_s), 0.0
         self._ended_s = -inf
-        self._relapsed = False
+        self._relapsed, self._unraised = False, kind.subject == "temperature"
 
     def observe(self, found: Sequence[Observation], now: float) -> None:
         """`found` is where it is present, the strongest first. With none, it was measured and is normal."""
@@ -40,8 +40,11 @@ class Debouncer:
         elif not self._found:
             self._normal_s += min(elapsed_s, self._clear_s / 2)
         self.news = self._announced.news(found, elapsed_s) if self.active else next(iter(found), None)
+        if self._cadence.sparse and not self.news and self._unraised:
+            self.news = self.latest  # it was in the first frames, before anyone knew how far apart they would be
         # However long the gap before it, one frame is no more than half of the evidence, unless all gaps are long.
-        weight_s = kind.confirm_s if self._cadence.sparse else min(elapsed_s, kind.confirm_s / 2)
+        enough = self._cadence.sparse or (self._cadence.slow and self._found and elapsed_s > 0)
+        weight_s = kind.confirm_s if enough else min(elapsed_s, kind.confirm_s / 2)
         self._evidence_s = min(max(0.0, self._evidence_s + weight_s * (1 if self.news else -_DOUBT)), kind.confirm_s)
         self._found, self.measured_s, self.restored = found, max(now, self.measured_s), False
 
@@ -67,12 +70,14 @@ class Debouncer:
             # Holding back a relapse would hide a fire. It is raised at once, and kept up for longer instead.
             self._relapsed, self._announced = self._cooling(now), Announced(self.kind)
         self._announced.tell(self._found)
-        self.active, self.alert_id, self._evidence_s = True, alert_id, 0.0
+        self._unraised = False
+        self.active, self.alert_id, self._evidence_s, self._normal_s = True, alert_id, 0.0, 0.0
 
     def take_over(self, other: "Debouncer", now: float) -> None:
-        """Go on with another's alert, unannounced: its strongest place counts as told, at the level it had there."""
+        """Go on with another's alert. The strongest place counts as announced, at the level that it had there."""
         self._announced.tell([replace(other.latest, place=self.latest.place)])
         self.active, self.alert_id, self.provable, self._evidence_s = True, other.alert_id, other.provable, 0.0
+        self._unraised = False
         other.end(now)
         other.alert_id = None
 

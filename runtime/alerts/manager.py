@@ -183,12 +183,11 @@ class AlertManager:
             condition.observe(places, now)
             if condition.active and condition.measured_normal():
                 changes.append(self._end(condition, "cleared" if condition.provable else "lost", now, frame))
-            elif (
-                (news := condition.news)
-                and condition.confirmed(now)
-                and not camera.inherit(condition, self._list.by_id)
-                and (not condition.kind.routine or camera.contacts.admit(news, now))
-            ):
+            elif not ((news := condition.news) and condition.confirmed(now)):
+                continue
+            elif camera.inherit(condition, self._list.by_id):
+                changes.append(self._renumbered(camera, condition, frame, view))
+            elif not condition.kind.routine or camera.contacts.admit(news, now):
                 # What gets worse, or comes back before anyone has acknowledged its end, is the same alert again.
                 earlier = self._list.by_id.get(condition.alert_id or 0) or camera.resumed(condition)
                 alert = self._raise(camera, news, frame, view, earlier, worse=condition.active)
@@ -210,6 +209,14 @@ class AlertManager:
                     overdue = other is camera and condition.unmeasured(now) and not found.get(key)
                 if overdue and condition.active:
                     yield self._end(condition, "lost", now, frame if other is camera else None)
+
+    def _renumbered(self, camera: CameraState, heir: Debouncer, frame: Frame | None, view: View | None) -> Alert:
+        """Links and the page find an alert's target by its track."""
+        alert, seen = self._list.by_id[heir.alert_id or 0], _plain(heir.latest)
+        sighting = view.sight(seen.track, seen.box) if view else None
+        text = wording.describe(seen, camera.name, sighting)
+        place = {"track": seen.track, "box": seen.box, "delta_k": seen.delta_k}
+        return self._record(alert, frame, state="updated", text=text, sighting=sighting, **place)
 
     def _renamed(self, camera: CameraState, view: View | None) -> list[Alert]:
         """A ship's AIS name, or its lack of one, is mostly known only after its alert has gone out."""

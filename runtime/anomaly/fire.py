@@ -118,7 +118,7 @@ class FireDetector:
         return None
 
     def _burns(self, frame: Frame, place: Place, area: int, peak_k: float, host: Subject | None) -> bool:
-        alone = frame.still or self._cadence.sparse
+        alone = frame.still or self._cadence.slow
         if area <= limits.GLINT_MAX_PX and not (alone or place.lasts):
             return False
         if not place.innocent:

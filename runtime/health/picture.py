@@ -1,6 +1,7 @@
 """What the frames themselves say about a camera and its engine."""
 
 from collections import deque
+from collections.abc import Sequence
 from math import inf
 
 import cv2
@@ -8,13 +9,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..frame import Frame
-from ..targets import Observation
+from ..targets import Box, Observation, Target
 
 FAULT_AFTER_S = 7.0  # longer than any shutter, and soon enough for an alert within 10 s
 _LOOK_EVERY_S = 0.95
 _BLOCKS_WH = (16, 12)
 _TEXT_SHARE = 0.15  # of the blocks: on-screen text changes no more of them
 _REDRAWN_LEVELS = 1.5
+_SPECK_PX = 12
 _X, _Y = (axis.ravel() for axis in np.meshgrid(*(np.linspace(-1, 1, count) for count in _BLOCKS_WH)))
 _SHADING = np.c_[_X**0, _X, _Y, _X**2, _X * _Y, _Y**2, _X**4, (_X * _Y) ** 2, _Y**4]
 _FIT_SHADING = np.linalg.pinv(_SHADING)
@@ -29,6 +31,10 @@ class _Spell:
     def note(self, true: bool, now: float) -> None:
         self._since_s = min(self._since_s, now) if true else inf
 
+    @property
+    def running(self) -> bool:
+        return self._since_s < inf
+
     def too_long(self, now: float) -> bool:
         return now - self._since_s >= FAULT_AFTER_S
 
@@ -40,19 +46,21 @@ class PictureHealth:
         self._contacts_only = contacts_only
         self._looked_s = -inf
         self._blank, self._spoilt = _Spell(), _Spell()
+        self._specks: list[Box] = []  # where targets were when the picture went blank
         self._still: _Stillness | None = None
         self._pictures: deque[Array] = deque(maxlen=2)  # the latest that are no repeats
 
-    def observe(self, frame: Frame, has_targets: bool, engine_fault: str | None) -> list[Observation]:
+    def observe(self, frame: Frame, targets: Sequence[Target], engine_fault: str | None) -> list[Observation]:
         now = frame.time_s
         self._spoilt.note(frame.ffc, now)
-        if has_targets or frame.still:
+        alive = self._alive(targets)
+        if alive or frame.still:
             self._blank.note(False, now)
         if not frame.ffc or not self._pictures:
             self._pictures.append(frame.counts)
         if not frame.still and abs(now - self._looked_s) >= _LOOK_EVERY_S:
             self._looked_s = now
-            self._blank.note(not has_targets and _is_blank(frame.counts), now)
+            self._blank.note(not alive and _is_blank(frame.counts), now)
             if not (self._still and now > self._still.since_s and self._still.holds(frame.counts, self._pictures[0])):
                 self._still = _Stillness(frame)
         unmeasured = frame.radiometry is None and not self._contacts_only
@@ -64,6 +72,12 @@ class PictureHealth:
             Observation("camera_blinded", self._blank.too_long(now), detail="no contrast: check the lens"),
             Observation("no_temperatures", unmeasured, detail="contacts only"),
         ]
+
+    def _alive(self, targets: Sequence[Target]) -> bool:
+        """Whether a target proves that the camera sees. A speck that never moves may be a drop, or bad pixels."""
+        boxes = [target.box for target in targets if not target.weak]
+        self._specks = self._specks if self._blank.running else boxes
+        return any(box.length >= _SPECK_PX or not any(box.overlap(one) for one in self._specks) for box in boxes)
 
 
 class _Stillness:

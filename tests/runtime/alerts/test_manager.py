@@ -111,7 +111,8 @@ def test_a_slow_camera_that_repeats_its_frames_keeps_the_same_times():
 def test_a_fire_that_changes_track_stays_one_alert():
     watch = Watch()
     watch.play(2, [seen(track=1)])
-    assert not watch.play(10, [seen(track=2)])
+    (update,) = watch.play(10, [seen(track=2)])
+    assert (update.id, update.state, update.track, update.text) == (watch.journal[0].id, "updated", 2, "HOT HULL T02")
     assert states(watch.play(6, [seen(track=2, present=False)])) == ["cleared"]
 
 
@@ -156,7 +157,7 @@ def test_a_fire_that_dies_down_and_flares_up_is_news():
 @pytest.mark.parametrize("fps", [0.01, 0.2])
 def test_between_sparse_frames_a_finding_is_neither_dropped_nor_lost(fps):
     watch = Watch(fps)
-    watch.play(2 / fps)
+    watch.play(3 / fps)
     assert states(watch.play(1 / fps, [seen()]) + watch.play(1 / fps) + watch.play(1 / fps, [seen()])) == ["raised"]
     assert states(watch.play(4 / fps, NORMAL)) == ["cleared"]
 
@@ -169,6 +170,12 @@ def test_a_fire_keeps_its_id_through_a_restart_and_clears_only_in_its_place(ackn
     watch.manager.restore(journal + (before.manager.acknowledge(first.id) if acknowledged else []), 0)
     changes = watch.play(70, [seen(box=box)]) + watch.play(6, NORMAL)
     assert [(alert.id, alert.state) for alert in changes] == [(first.id, "raised"), (first.id, end)]
+
+
+@pytest.mark.parametrize(("first", "expected"), [([], []), ([seen()], ["raised"])])
+def test_after_a_slow_first_frame_a_finding_needs_both_frames(first, expected):
+    manager = AlertManager()
+    assert states(manager.update(frame(0), first) + manager.update(frame(3), [seen()])) == expected
 
 
 def test_a_name_that_comes_later_updates_the_alert_once():
@@ -316,7 +323,7 @@ def test_changes_always_follow_the_state_diagram(script):
             watch.play(seconds, [] if action is None else [seen(track=track, present=action)])
     active = set()
     for alert in watch.journal:
-        if alert.state != "acknowledged":
+        if alert.state not in ("acknowledged", "updated"):
             assert (alert.id in active) == (alert.state != "raised")
             active ^= {alert.id}
     assert active == {alert.id for alert in watch.manager.active}

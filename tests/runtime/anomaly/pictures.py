@@ -14,6 +14,7 @@ from thermwatch.runtime.tracking import Tracker
 WATER_K, HULL_K = 285.0, 290.0
 LEFT, LENGTH, DECK, WATERLINE = 60, 200, 140, 152
 NOISE_K = np.random.default_rng(0).normal(0, 0.05, 100_000).astype(np.float32)
+SOMETHING = Target("ship", Box(0, 0, 20, 20), 1.0, np.ones((20, 20), bool))  # this even sea is no covered lens
 
 
 def sea():
@@ -77,7 +78,7 @@ class Watch:
         self.index += 1
         tracked = self.tracker.update(frame, [] if mask is None else targets_in(mask))
         self.targets, self.observations = self.judge.update(frame, tracked, horizon=self.horizon)
-        health = self.judge.health + self.health.observe(frame, has_targets=True, engine_fault=None)
+        health = self.judge.health + self.health.observe(frame, [SOMETHING], None)
         self.alerts += self.manager.update(frame, self.observations + health)
         return self.targets
 

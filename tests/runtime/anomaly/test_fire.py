@@ -187,7 +187,7 @@ def steady_burning_aircraft(_, time_s):
 )
 def test_these_fires_still_alarm_without_the_network(picture, fps):
     watch = Watch(fps)
-    watch.see_for(max(2, 2 / fps), lambda time_s: picture(watch.rng, time_s))
+    watch.see_for(max(2, 3 / fps), lambda time_s: picture(watch.rng, time_s))
     assert watch.states()[:1] == RAISED
 
 

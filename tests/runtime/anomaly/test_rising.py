@@ -63,7 +63,7 @@ def test_other_changes_are_not_rising(picture):
 @pytest.mark.parametrize("fps", [0.2, 1, 30])
 def test_heating_is_found_at_any_frame_rate(fps):
     watch = Watch(fps)
-    for index in range(round(max(10, 5 / fps) * fps)):
+    for index in range(round(max(10, 7 / fps) * fps)):
         watch.see(*bow_on(min(2.5, 3 * fps) * index / fps))
     assert watch.states("rising") == [("rising", "raised")]
 
