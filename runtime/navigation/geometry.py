@@ -55,11 +55,6 @@ def rotation(attitude: Attitude) -> tuple[Vector, Vector, Vector]:
     )
 
 
-def rotate(vector: Vector, attitude: Attitude) -> Vector:
-    x, y, z = (sum(factor * part for factor, part in zip(row, vector, strict=True)) for row in rotation(attitude))
-    return x, y, z
-
-
 def dip_deg(height_m: float) -> float:
     """How far the horizon lies below level."""
     return degrees(acos(_REFRACTED_RADIUS_M / (_REFRACTED_RADIUS_M + max(0.0, height_m))))
