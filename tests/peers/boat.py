@@ -9,11 +9,21 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 
 from tests.runtime.navigation.talker import sentence
+from thermwatch.runtime import load_settings
 from thermwatch.runtime.navigation import Position
+from thermwatch.runtime.watch import Watch
+from thermwatch.tools.capture_options import open_named
 
 OWN = Position(54.6, 10.5)
 HEADING_DEG = 40.0
 MOUNTING = {"horizontal_fov_deg": 10.8, "yaw_deg": 30, "height_m": 10.2}  # the demo's own lens and mast
+
+
+def run_demo(out, **options):
+    with open_named("demo") as demo:
+        watch = Watch(load_settings(out=out, mounting=MOUNTING, no_overlay=True, threads=1, **options), {"": demo})
+        watch.run()
+    return watch
 
 
 def send(port, data):

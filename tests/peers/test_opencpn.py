@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageGrab
 
-from tests.peers.boat import MOUNTING, OWN, instruments, program, send
+from tests.peers.boat import OWN, instruments, program, run_demo, send
 from tests.runtime.navigation.talker import sentence
-from tests.runtime.rig import eventually, read_lines, watching
-from thermwatch.tools.capture_options import open_named
+from tests.runtime.rig import eventually, read_lines
 
 PLOTTER, OURS, DISPLAY = 10_110, 10_111, ":77"
 WINDOW = 0, 0, 896, 560  # OpenCPN takes 70 % of the screen
@@ -51,11 +50,10 @@ def test_the_demos_ship_is_on_the_chart_beside_a_radar_target_that_stays(peer_fo
     with program(["Xvfb", DISPLAY, "-screen", "0", "1280x800x24", "-nolisten", "tcp"], tmp_path / "xvfb.log"):
         eventually(lambda: look()[0].width > 1)
         plotter = program(["opencpn", "--no_opengl"], tmp_path / "opencpn.log", HOME=str(tmp_path), DISPLAY=DISPLAY)
-        with plotter, instruments(PLOTTER, OURS), open_named("demo") as demo:
+        with plotter, instruments(PLOTTER, OURS):
             # The radar then falls silent, so that nothing would repair its target.
             (radar,) = eventually(lambda: send(PLOTTER, RADAR) or look()[1], 120)
-            with watching(demo, out=tmp_path / "out", links=links, mounting=MOUNTING, no_overlay=True) as watch:
-                eventually(lambda: watch.cameras[0].tally.frames == demo.frame_count, 300)
+            run_demo(tmp_path / "out", links=links)
             time.sleep(3)
             picture, discs = look()
     picture.quantize(64).save(peer_folder / "chart.png", optimize=True)

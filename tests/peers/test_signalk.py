@@ -10,15 +10,14 @@ import pytest
 from msgspec import structs
 from pyais import encode_dict
 
-from tests.peers.boat import HEADING_DEG, MOUNTING, OWN, instruments, program, send
+from tests.peers.boat import HEADING_DEG, OWN, instruments, program, run_demo, send
 from tests.runtime.links.rig import frame, seen
-from tests.runtime.rig import eventually, read_lines, watching
+from tests.runtime.rig import eventually, read_lines
 from thermwatch.runtime.alerts import AlertManager
 from thermwatch.runtime.links.link import Link
 from thermwatch.runtime.links.settings import LinkSettings
 from thermwatch.runtime.mode import LIVE
 from thermwatch.runtime.navigation import Navigation
-from thermwatch.tools.capture_options import open_named
 
 NMEA_IN, DELTAS_IN, STREAM = 10_120, 4123, "tcp://127.0.0.1:8375"
 
@@ -61,17 +60,15 @@ def server(peer_folder, home, secure=False):
 
 def test_the_demos_alarm_is_a_notification_and_its_ship_a_vessel(peer_folder, tmp_path):
     """Position and heading come from the server too."""
-    options = {"serial": STREAM, "protocol": "signalk", "mounting": MOUNTING, "no_overlay": True}
-    with server(peer_folder, tmp_path), instruments(NMEA_IN), open_named("demo") as demo:
-        with watching(demo, out=tmp_path / "out", **options) as watch:
-            (alarm,) = eventually(lambda: time.sleep(0.3) or notifications("hotZone"), 180)
-            assert watch.navigation.position.get() == OWN
-            assert watch.navigation.heading_deg.get() == pytest.approx(HEADING_DEG)
-            eventually(lambda: not watch.cameras[0].thread.is_alive(), 180)
+    with server(peer_folder, tmp_path), instruments(NMEA_IN):
+        navigation = run_demo(tmp_path / "out", serial=STREAM, protocol="signalk").navigation
+        (alarm,) = eventually(lambda: notifications("hotZone"))
         vessels = api("v1/api/vessels")
         state = api("v1/api/vessels/self/sensors/thermwatch/state")["value"]
     raised = next(line for line in read_lines(tmp_path / "out/alerts.jsonl") if line["kind"] == "hot_zone")
-    assert (alarm["state"], alarm["method"], alarm["message"]) == ("alarm", ["visual", "sound"], raised["text"])
+    assert (navigation.position.latest, navigation.heading_deg.latest) == (OWN, pytest.approx(HEADING_DEG))
+    assert (alarm["state"], alarm["method"], alarm["alertId"]) == ("alarm", ["visual", "sound"], raised["id"])
+    assert alarm["message"].startswith(f"HOT HULL T{raised['track']:02d}")
     (ship,) = (one for one in vessels.values() if one.get("name", "").endswith(f"T{raised['track']:02d}"))
     assert "mmsi" not in ship
     assert ship["navigation"]["position"]["value"] == pytest.approx(raised["sighting"]["position"], abs=0.003)
