@@ -76,10 +76,10 @@ class Report(msgspec.Struct, kw_only=True):
         yield f"Layers       {_shares_text(self.shares)}"
         if self.shares_by_tensorrt:
             yield f"  as built   {_shares_text(self.shares_by_tensorrt)}, by TensorRT's log"
-        for name, plan in self.plans.items():
-            yield f"Plan         {name.upper()}: {plan.layers} layers, which read and write {plan.megabytes} MB a frame"
         if self.left_in_fp16:
             yield f"  repaired   by leaving in FP16: {_some(self.left_in_fp16)}"
+        for name, plan in self.plans.items():
+            yield f"Plan         {name.upper()}: {plan.layers} layers, which read and write {plan.megabytes} MB a frame"
         yield from self._gate_lines()
         if self.latency_ms:
             yield "Latency      " + ", ".join(f"{name.upper()} {ms:.2f} ms" for name, ms in self.latency_ms.items())
