@@ -58,7 +58,7 @@ def test_the_gpu_benchmark_launches_both_sequences_and_frees_its_memory(driver, 
     monkeypatch.setattr(superpixels_gpu, "_wall_ms", lambda work, _: work() or 1.0)
     superpixels_gpu.run(scenes=1, frames=1)
     assert {"renumber", "settle"} <= set(driver.launches) and not driver.allocations
-    assert str(3 * 512 * 640 * 4) in set(driver.details("cuMemAlloc")) - set(driver.details("cuMemHostAlloc"))  # scores
+    assert str(5 * 512 * 640 * 4) in set(driver.details("cuMemAlloc")) - set(driver.details("cuMemHostAlloc"))  # scores
     assert re.search(r"Stand-in GPU(?s:.*) at 30 frames a second", capsys.readouterr().out)
 
 

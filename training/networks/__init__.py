@@ -14,12 +14,8 @@ from ..settings import Network, Size, TrainingSettings
 from .global_edge import GlobalEdge
 from .iernet import IerNet
 
-# The scene map removes most false ships, so they need a lower score. The others were set on the validation footage.
-_WITH_SCENE_MAP = {
-    "ship": ClassSettings(min_score=0.65),
-    "aircraft": ClassSettings(min_score=0.8, min_pixels=4),
-    "person": ClassSettings(min_score=0.8),
-}
+# Set on the validation footage.
+_WITH_SCENE_MAP = {"aircraft": ClassSettings(min_pixels=4), "person": ClassSettings(min_score=0.9)}
 
 
 class Design(msgspec.Struct, frozen=True, kw_only=True):
