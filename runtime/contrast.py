@@ -14,6 +14,7 @@ from .targets import Box
 
 _CELLS_WH = ((2, 2), (4, 2), (8, 4), (16, 4))  # boats are wider than tall; each size finds those of 1 to 5 cells
 _SHADING_ROWS = 32
+_BORDER_PX = 12  # a frame's edge holds text, and things that are cut off
 _GAP = 3  # cells between a place and those that it is compared with
 _FLOOR = 0.0015  # of the prepared range: the clutter of a row that is clipped or has one grey level
 _PEAK_Z, _HIGHEST_WAVE_Z = 4.0, 20.0  # stronger rivals are other boats
@@ -205,7 +206,8 @@ def _outline(
     parts = cv2.connectedComponents((detail > 0.4 * peak).view(np.uint8))[1]
     own = parts == parts[cell.y + row, cell.x + column]
     box = Box(*cv2.boundingRect(own.view(np.uint8)))
-    enclosed = min(box.x, box.y, own.shape[1] - box.x - box.w, len(own) - box.y - box.h) > 0
+    inside = min(left + box.x, top + box.y, image.shape[1] - left - box.x - box.w, len(image) - top - box.y - box.h)
+    enclosed = inside >= _BORDER_PX and min(box.x, box.y, own.shape[1] - box.x - box.w, len(own) - box.y - box.h) > 0
     around = np.abs(detail[cv2.dilate(own.view(np.uint8), _GUARD) == 0])
     isolation = 0.0
     if enclosed and len(around) and np.count_nonzero(sharp[own] > 0.3 * peak) >= _FEWEST_PIXELS:

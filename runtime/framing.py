@@ -8,8 +8,11 @@ import numpy as np
 
 from ..engines.model_info import ModelInfo
 from .arrays import Array, Floats, Labels
+from .frame import Frame
 from .targets import Box, Target
 
+Size = str | tuple[int, int]  # "auto", "native", or a width and height
+_LOOK_AGAIN_S = 5.0
 _NARROWEST_BAR_PX = 8
 _BLACK = 24  # of 255; video's black is 16
 _SPAN_PX, _SPANS = 64, 96
@@ -76,16 +79,39 @@ class Framing(NamedTuple):
         return scene if (h, w) == shape else np.pad(scene, margins)
 
 
-def choose_framing(counts: Array, asked: str, info: ModelInfo) -> Framing:
-    """`asked` is auto, native or WxH. An engine's own size wins over it."""
+class Framer:
+    """Keeps one framing while the frame's size stays, unless it turns out to hide something."""
+
+    def __init__(self, asked: Size, info: ModelInfo) -> None:
+        self._asked, self._info = asked, info
+        self._kept: dict[tuple[int, ...], Framing] = {}  # for the latest frame size only
+        self._looked_s, self._sharper = 0.0, False
+
+    def framing_of(self, frame: Frame) -> Framing | None:
+        """None for a blank frame before any other, as cameras send at first. It holds nothing and settles nothing."""
+        counts, kept = frame.counts, self._kept.get(frame.counts.shape)
+        if frame.still:
+            return choose_framing(counts, self._asked, self._info)
+        if kept is None and counts.min() == counts.max():
+            return None
+        if kept is None or kept.hides_picture(counts):
+            kept, self._looked_s = choose_framing(counts, self._asked, self._info), frame.time_s
+        elif kept.size_wh != kept.window[2:] and abs(frame.time_s - self._looked_s) >= _LOOK_AGAIN_S:
+            # A wet or unfocused lens at the start looks like an enlarged picture.
+            fresh, self._looked_s = choose_framing(counts, self._asked, self._info), frame.time_s
+            sharper = fresh.size_wh[0] > 1.5 * kept.size_wh[0]
+            kept, self._sharper = fresh if sharper and self._sharper else kept, sharper and not self._sharper
+        self._kept = {counts.shape: kept}
+        return kept
+
+
+def choose_framing(counts: Array, asked: Size, info: ModelInfo) -> Framing:
+    """An engine's own size wins over the one that is asked for."""
     whole = Framing.whole(counts)
-    if asked == "native":
-        framing = whole
-    elif asked == "auto":
-        framing = Framing.chosen_for(counts)
+    if isinstance(asked, tuple):
+        framing = Framing(picture_window(counts), asked)
     else:
-        width, height = map(int, asked.split("x"))
-        framing = Framing(picture_window(counts), (width, height))
+        framing = Framing.chosen_for(counts) if asked == "auto" else whole
     if info.size_wh is None:
         return framing
     for fitting in (framing, whole):  # padding is exact, and scaling is not

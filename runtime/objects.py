@@ -18,6 +18,7 @@ _SKIPPED, _WATER, _SKY, _UNKNOWN = range(4)
 # The strength that scores 0.7, by zone. Clouds make stronger spots than waves do, and with no scene map it may be land.
 _PLAIN = np.array([np.inf, 3.3, 9.0, 4.2])
 _WEAKEST = 0.82 * _PLAIN
+_CLOUD_ASPECT = 1.4  # a wider spot in the sky is more often a lone cloud
 _MARGIN_PX = 6
 _WHITECAP_PX, _WHITECAP_ODDS = 30, 0.1
 
@@ -39,6 +40,8 @@ def with_objects(
             score = with_odds(target.score, _WHITECAP_ODDS)
             targets[index] = replace(target, score=score, weak=score < classes[target.class_name].min_score)
     for spot in peaks.spots(_WEAKEST):
+        if spot.zone == _SKY and spot.box.w > _CLOUD_ASPECT * spot.box.h:
+            continue
         odds = (spot.strength / float(_PLAIN[spot.zone])) ** 3 * 0.7 / 0.3
         owners = [index for index, target in enumerate(targets) if _touch(target.box, spot.box)]
         if not owners:

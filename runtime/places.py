@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..engines.classes import OBJECT, PLACES, TargetClass
+from ..engines.classes import NO_ALERT, OBJECT, PLACES, TargetClass
 from .arrays import Floats
 from .segmentation.segmenter import SCENE_STRIDE
 from .targets import Box, Target
@@ -58,6 +58,8 @@ def with_alerts(targets: Sequence[Target], classes: Mapping[str, TargetClass], s
             behind = surfaces_behind(target.box, scene)
             by_place = {"water": row.alert_in_water, "land": row.alert_on_land}
             alert = next((kind for place, kind in by_place.items() if behind[place] > _SURE), None)
+        if target.weak and NO_ALERT not in (alert, target.alert):  # time alone must not raise an alarm
+            alert = "contact"
         if alert:
             placed[index] = replace(target, alert=alert)
     return placed

@@ -6,7 +6,7 @@ from thermwatch.datasets.simulator import passage
 from thermwatch.engines.model_info import ModelInfo
 from thermwatch.runtime import Pipeline
 from thermwatch.runtime.frame import Frame
-from thermwatch.runtime.framing import Framing, choose_framing
+from thermwatch.runtime.framing import Framer, Framing, choose_framing
 
 INFO = ModelInfo(classes=("background", "ship"), output="logits")
 SCENE = next(passage(1, (320, 240)))
@@ -40,8 +40,8 @@ def test_bars_are_dropped_but_a_black_sky_is_not():
 def test_the_setting_overrides_the_choice_and_an_engine_overrides_both():
     barred, engine = as_ip_camera(PICTURE), ModelInfo(classes=INFO.classes, output="logits", size_wh=(640, 512))
     assert choose_framing(barred, "native", INFO) == Framing.whole(barred)
-    assert choose_framing(barred, "400x300", INFO).size_wh == (400, 300)
-    assert choose_framing(barred, "400x300", engine).size_wh == (640, 512)
+    assert choose_framing(barred, (400, 300), INFO).size_wh == (400, 300)
+    assert choose_framing(barred, (400, 300), engine).size_wh == (640, 512)
     assert choose_framing(cv2.resize(PICTURE, (640, 500)), "auto", engine).size_wh == (640, 500)
 
 
@@ -54,3 +54,15 @@ def test_results_are_in_source_pixels_after_a_blank_first_frame():
     assert truth[ship.box.slices][ship.mask].sum() > 0.85 * max(truth.sum(), ship.mask.sum())
     assert result.mask.shape == barred.shape
     assert (result.mask[ship.box.slices][ship.mask] == 1).mean() > 0.9
+
+
+def test_a_lens_that_clears_gets_its_full_size_back_and_one_that_fogs_keeps_it():
+    sharp = np.random.default_rng(0).integers(0, 255, (512, 640), np.uint8)
+    soft, framer = cv2.GaussianBlur(sharp, (0, 0), 3), Framer("auto", INFO)
+    frames = [Frame(counts, 6.0 * index, index) for index, counts in enumerate([soft, sharp, sharp, soft, soft])]
+    assert [framer.framing_of(frame).size_wh[0] for frame in frames] == [320, 320, 640, 640, 640]
+
+
+def test_a_size_may_be_written_with_a_multiplication_sign():
+    with Pipeline(processing_size="160×120", threads=1) as pipeline:
+        assert pipeline.process(Frame(COUNTS, still=True)).mask.shape == COUNTS.shape

@@ -6,6 +6,7 @@ import pytest
 
 from thermwatch.engines.classes import NO_ALERT
 from thermwatch.engines.model_info import ModelInfo
+from thermwatch.runtime import Frame, Pipeline
 from thermwatch.runtime.alerts import contact_observations
 from thermwatch.runtime.detection import find_candidates
 from thermwatch.runtime.objects import with_objects
@@ -48,7 +49,7 @@ def test_a_lone_boat_is_an_object_and_the_empty_sea_has_none(scene, polarity, le
 
 def test_the_same_spot_is_nothing_on_land_and_an_aircraft_in_a_clear_sky():
     counts = hazy_sea()
-    counts[100:105, 130:140] += 90
+    counts[100:108, 130:140] += 90
     assert objects_in(counts, LAND) == []
     assert [one.class_name for one in objects_in(counts, SKY)] == ["aircraft"]
 
@@ -111,3 +112,19 @@ def test_among_whitecaps_a_small_ship_must_outshine_them(contrast, reported):
         counts[90 + x // 10 : 94 + x // 10, x : x + 8] += 25 if x != 140 else contrast
     mask[104:108, 140:148] = 1
     assert any(one.has_hull for one in objects_in(counts, WATER, named(mask, WATER))) == reported
+
+
+def test_a_weak_person_in_the_water_is_only_a_contact():
+    mask = np.zeros((240, 320), np.uint8)
+    mask[100:106, 100:108] = 3
+    assert [(one.weak, one.alert) for one in named(mask, WATER, sure=140)] == [(True, "contact")]
+
+
+@pytest.mark.parametrize("limit", [{}, {"min_score": 1}, {"min_pixels": 500}], ids=str)
+def test_a_limit_that_the_user_sets_holds_however_long_a_target_stays(limit):
+    counts = hazy_sea()
+    counts[100:106, 130:147] += 30
+    names = ("ship", "aircraft", "object")
+    with Pipeline(threads=1, classes=dict.fromkeys(names, limit)) as pipeline:
+        seen = [pipeline.process(Frame(counts + index % 2, index / 3, index)).targets for index in range(20)]
+    assert any(one.class_name in names for targets in seen for one in targets) == (not limit)
