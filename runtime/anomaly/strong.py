@@ -40,8 +40,13 @@ def _usual_k(reading: HullSample) -> float:
     overrun = usual_k - max(reading.water_k, reading.ambient_k) > limits.STRONG_OVERRUN_K
     if overrun and usual_k - coolest_k > limits.STRONG_COLD_K and coolest_k > reading.water_k - 2:
         return coolest_k
-    median_k = middle_value(reading.profile_k)
-    return median_k if usual_k < reading.water_k - limits.STRONG_DIP_K else usual_k  # a wide cold zone is not usual
+    # If much of the hull is colder than the sea, and much is as plating should be, the cold part is the zone.
+    over_k = reading.profile_k - reading.water_k
+    plain_k = reading.profile_k[(over_k > 0) & (over_k < limits.STRONG_OVERRUN_K)]
+    if usual_k < reading.water_k and len(plain_k) >= 0.4 * SECTIONS:
+        plating_k = middle_value(plain_k, 0.35)
+        return plating_k if plating_k - reading.water_k < limits.STRONG_COLD_K else usual_k
+    return usual_k
 
 
 def stretch_around(inside: Array, peak: int) -> tuple[int, int]:
