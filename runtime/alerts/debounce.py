@@ -32,16 +32,20 @@ class Debouncer:
         self._ended_s = -inf
         self._relapsed, self._unraised = False, kind.subject == "temperature"
 
-    def observe(self, found: Sequence[Observation], now: float) -> None:
-        """`found` is where it is present, the strongest first. With none, it was measured and is normal."""
+    def observe(self, found: Sequence[Observation], now: float, *, elsewhere: bool = False) -> None:
+        """`found` is where it is present, the strongest first. With none, it was measured and is normal.
+
+        `elsewhere` says that this frame shows its kind of trouble on some track.
+        """
         kind, elapsed_s = self.kind, max(0.0, now - self.measured_s)
         if found:
             self._normal_s, self.latest = 0.0, found[0]
         elif not self._found:
             self._normal_s += min(elapsed_s, self._clear_s / 2)
         self.news = self._announced.news(found, elapsed_s) if self.active else next(iter(found), None)
-        if self._cadence.sparse and not self.news and self._unraised:
-            self.news = self.latest  # it was in the first frames, before anyone knew how far apart they would be
+        if self._cadence.sparse and self._unraised:
+            # It was in the first frames, before anyone knew how far apart they would be.
+            self.news, self._unraised = self.news or (None if elsewhere else self.latest), False
         # However long the gap before it, one frame is no more than half of the evidence, unless all gaps are long.
         enough = self._cadence.sparse or (self._cadence.slow and self._found and elapsed_s > 0)
         weight_s = kind.confirm_s if enough else min(elapsed_s, kind.confirm_s / 2)

@@ -174,13 +174,14 @@ class AlertManager:
             found.setdefault((one.kind, one.track), []).extend([one] if one.present else [])
         # A closed shutter is no reason to lose anything.
         changes = [] if frame and frame.ffc else list(self._end_unmeasured(camera, frame, found))
+        present = {kind for (kind, _), places in found.items() if places}
         for key, places in found.items():
             if key not in conditions:
                 if not places:
                     continue
                 conditions[key] = Debouncer(KINDS[key[0]], places[0], now, camera.cadence)
             condition = conditions[key]
-            condition.observe(places, now)
+            condition.observe(places, now, elsewhere=key[0] in present)
             if condition.active and condition.measured_normal():
                 changes.append(self._end(condition, "cleared" if condition.provable else "lost", now, frame))
             elif not ((news := condition.news) and condition.confirmed(now)):
