@@ -11,6 +11,8 @@ from .targets import Box, Target
 _LIKELY = 0.4  # a class's places need no more probability than this
 _LEAST_ODDS = 0.05  # the map can be wrong, so a sure target survives it
 _SURE = 0.8
+# Below these, a "swimmer" is about as often a bird or a buoy. It is still announced, with its class's usual alert.
+_PLAIN_PX, _PLAIN_SCORE = 14, 0.95
 
 
 def cells_of(box: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:
@@ -56,7 +58,8 @@ def with_alerts(targets: Sequence[Target], classes: Mapping[str, TargetClass], s
                 placed[under[0]] = placed[under[0]].joined(replace(target, score=0.0))
         elif scene is not None and (row.alert_in_water or row.alert_on_land):
             behind = surfaces_behind(target.box, scene)
-            by_place = {"water": row.alert_in_water, "land": row.alert_on_land}
+            plain = target.box.length >= _PLAIN_PX and target.score >= _PLAIN_SCORE
+            by_place = {"water": row.alert_in_water if plain else None, "land": row.alert_on_land}
             alert = next((kind for place, kind in by_place.items() if behind[place] > _SURE), None)
         if target.weak and NO_ALERT not in (alert, target.alert):  # time alone must not raise an alarm
             alert = "contact"

@@ -84,16 +84,16 @@ def test_an_unlikely_place_lowers_a_score_but_is_no_veto():
 )
 def test_a_persons_alert_follows_the_place(scene, alert):
     mask = np.zeros((240, 320), np.uint8)
-    mask[100:106, 100:108] = 3
-    (person,) = named(mask, scene)
+    mask[100:106, 100:116] = 3
+    (person,) = named(mask, scene, sure=250)
     assert person.alert == alert
     assert [one.kind for one in contact_observations([person])] == [alert] * (alert != NO_ALERT)
 
 
 def test_a_swimmer_alongside_is_an_alarm_and_the_crew_on_deck_is_not():
     mask = np.zeros((240, 320), np.uint8)
-    mask[100:120, 100:200], mask[88:100, 120:125], mask[120:126, 150:158] = 1, 3, 3
-    found = {(one.class_name, one.box.y, one.alert) for one in named(mask, WATER)}
+    mask[100:120, 100:200], mask[88:100, 120:125], mask[120:126, 150:166] = 1, 3, 3
+    found = {(one.class_name, one.box.y, one.alert) for one in named(mask, WATER, sure=250)}
     assert found == {("ship", 88, "contact"), ("person", 88, NO_ALERT), ("person", 120, "person_in_water")}
 
 
@@ -114,10 +114,11 @@ def test_among_whitecaps_a_small_ship_must_outshine_them(contrast, reported):
     assert any(one.has_hull for one in objects_in(counts, WATER, named(mask, WATER))) == reported
 
 
-def test_a_weak_person_in_the_water_is_only_a_contact():
+@pytest.mark.parametrize(("length", "sure"), [(16, 140), (16, 235), (8, 255)], ids=["weak", "doubtful", "tiny"])
+def test_what_may_as_well_be_a_bird_is_only_a_contact(length, sure):
     mask = np.zeros((240, 320), np.uint8)
-    mask[100:106, 100:108] = 3
-    assert [(one.weak, one.alert) for one in named(mask, WATER, sure=140)] == [(True, "contact")]
+    mask[100:106, 100 : 100 + length] = 3
+    assert [(one.class_name, one.alert) for one in named(mask, WATER, sure)] == [("person", "contact")]
 
 
 @pytest.mark.parametrize("limit", [{}, {"min_score": 1}, {"min_pixels": 500}], ids=str)
