@@ -191,7 +191,7 @@ class _Conversion:
         examples = loaded(self._for_gate, "Judging")
         if not self._labelled:  # simulated frames bring labels of their own
             examples = (example._replace(labels=None) for example in examples)
-        return judge(network, examples, self._info, self._gated, self._simulated_classes)
+        return judge(network, examples, self._info, self._gated)
 
     def _engine(self, graph: ModelProto, precision: Precision, report: Report) -> Build:
         build = build_engine(graph.SerializeToString(), self._info, report.size_wh, self._settings.workspace_mib)

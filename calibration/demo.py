@@ -15,8 +15,8 @@ from .settings import DEFAULT_SIZE_WH
 
 _FIRST_SEED = FIRST_TRAINING_SEED // 2  # neither trained on nor among those that benchmarks score
 _FIRST_COVERING_SEED = _FIRST_SEED + 10_000
-_FRAMES_PER_CLASS = 16
-_MOST_SCENES = 300
+_FRAMES_PER_CLASS = 48  # with fewer, one doubtful target outweighs the half point that a class may lose
+_MOST_SCENES = 400
 _MISSES_TO_GIVE_UP = 12
 
 
@@ -26,7 +26,7 @@ def demo_pictures(count: int, size_wh: tuple[int, int] | None) -> Iterator[Pictu
 
 def lacking_classes(frames: Sequence[Stored], gated: Collection[str], info: ModelInfo) -> list[str]:
     """Those that the float model reports in too few of the frames to judge by."""
-    enough = min(_FRAMES_PER_CLASS, max(2, len(frames) // 4))
+    enough = min(_FRAMES_PER_CLASS // 3, max(2, len(frames) // 4))
     shown = np.sum([frame.class_pixels > 0 for frame in frames], axis=0)
     return [name for name in gated if shown[info.classes.index(name)] < enough]
 

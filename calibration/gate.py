@@ -18,8 +18,6 @@ MAX_LOSS_POINTS = 0.5
 MAX_SHARE_LOST = 0.02
 MAX_SHARE_INVENTED = 0.05
 MAX_SCENE_CHANGE = 0.01
-_MAX_COARSE_LOSS_POINTS = 5.0  # for a class seen in a few simulated frames, where one target outweighs half a point
-_PIXELS_FORGIVEN = 4  # on each target's outline, where targets are so small that half a point is less
 _FEWEST_PIXELS = 8  # a stray pixel or two measures nothing
 _SHARE_TO_KEEP = 0.25
 _IOU_TO_KEEP = 0.5  # of a detector's target that is not small
@@ -87,9 +85,8 @@ def judge(
     examples: Iterable[Example],
     info: ModelInfo,
     gated: Collection[str],
-    simulated: Collection[str] = (),
 ) -> tuple[Verdict, list[float]]:
-    """The verdict, and how much each frame was harmed. The given frames lacked the `simulated` classes.
+    """The verdict, and how much each frame was harmed.
 
     With no labels the float model's targets stand in for them, and each pixel counts by the float model's margin
     there: that is the chance that changing the pixel makes it wrong, less the chance that it makes it right.
@@ -134,14 +131,12 @@ def judge(
         small, small_kept, others, others_kept, invented = targets[index].tolist()
         classes[name] = ClassVerdict(gated=name in gated, invented=invented)
         if pixels >= _FEWEST_PIXELS:
-            limit = _MAX_COARSE_LOSS_POINTS if name in simulated else MAX_LOSS_POINTS
-            forgiven = float(100 * _PIXELS_FORGIVEN * (small + others) / pixels)
             classes[name] = msgspec.structs.replace(
                 classes[name],
                 float_iou=old,
                 iou=new,
                 loss=old - new,
-                max_loss=None if info.boxes else max(limit, min(forgiven, _MAX_COARSE_LOSS_POINTS)),
+                max_loss=None if info.boxes else MAX_LOSS_POINTS,
                 agreement=_iou(agreement.pixels, index),
                 small_targets=small,
                 small_targets_kept=small_kept,

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 Trial = Callable[[Network], tuple[Verdict, list[float]]]
 _WORST_FRAMES = 4
-_BISECTIONS = 3
+_BISECTIONS = 5
 _AIM = 0.8  # of the allowed loss
 
 
