@@ -60,6 +60,13 @@ def _with_faults(image: Floats, chance: Chance) -> Floats:
     if chance(0.2):
         image = image + chance.scale(0.003, 0.03) * chance.rng.standard_normal(width, np.float32)
         image += chance.scale(0.001, 0.008) * chance.rng.standard_normal((height, 1), np.float32)
+    if chance(0.12):  # stuck pixels, which unlike a distant aircraft have no blur around them
+        image = image.copy()
+        for _ in range(chance.count(1, 6)):
+            image[chance.count(0, height - 1), chance.count(0, width - 1)] += chance.one_of((1, -1)) * chance.scale(
+                0.2, 1
+            )
+        image = image.clip(-0.2, 1.2)
     if chance(0.08):  # a dull scene that uses few grey levels
         levels = chance.scale(12, 60)
         image = np.asarray(np.round(image * levels) / levels, np.float32)

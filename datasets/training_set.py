@@ -4,9 +4,11 @@
 simulator to OUT/backdrops.
 """
 
+import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -27,11 +29,12 @@ from .simulator.chance import Chance
 from .simulator.composites import composite
 from .simulator.crowds import crowded_street
 from .simulator.passage import harsh_moment
+from .simulator.rough_sea import rough_sea
+from .simulator.shoreline import shoreline
 from .simulator.skies import busy_sky, cut_out, wispy_sky
 from .simulator.small_craft import small_craft
 from .simulator.world import AIRCRAFT, PERSON
 
-_BUSY_SKIES, _COASTS, _CROWDS, _WISPS, _PASSAGES, _CRAFT = 6000, 6000, 1500, 2500, 800, 2000
 _CLEAR_SCENES = ("low-treeline", "bare-trees", "hangars")  # their skyline is the first bright thing from above
 _Named = Iterator[tuple[str, Sample]]
 
@@ -108,58 +111,68 @@ class _Collection:
             scene_map = np.where(np.arange(len(pixels))[:, None] > horizon, np.uint8(WATER), np.uint8(SKY))
             yield f"{number:04}", Sample(pixels, np.zeros_like(pixels), scene_map)
 
-    def skies(self) -> _Named:
-        for number in range(_BUSY_SKIES):
-            chance = Chance(seed := FIRST_TRAINING_SEED + number)
-            picture, scene_map = chance.one_of(chance.one_of(list(self._skies.values())))
-            cloudy = chance.one_of(self._skies["cloudy-fence"])[0]
-            yield f"{number:04}", busy_sky(seed, picture, scene_map, cloudy, self._aircraft)
+    def skies(self, seed: int) -> Sample:
+        chance = Chance(seed)
+        picture, scene_map = chance.one_of(chance.one_of(list(self._skies.values())))
+        return busy_sky(seed, picture, scene_map, chance.one_of(self._skies["cloudy-fence"])[0], self._aircraft)
 
-    def coasts(self) -> _Named:
-        backdrops = Backdrops(**self.backdrops)
-        for number in range(_COASTS):
-            yield f"{number:04}", composite(FIRST_TRAINING_SEED + number, (384, 288), backdrops, confusing=True)
+    def coasts(self, seed: int) -> Sample:
+        return composite(seed, (384, 288), Backdrops(**self.backdrops), confusing=True)
 
-    def crowds(self) -> _Named:
-        for number in range(_CROWDS):
-            yield f"{number:04}", crowded_street(FIRST_TRAINING_SEED + number, Backdrops(**self.backdrops))
+    def crowds(self, seed: int) -> Sample:
+        return crowded_street(seed, Backdrops(**self.backdrops))
 
-    def wisps(self) -> _Named:
-        for number in range(_WISPS):
-            chance = Chance(seed := FIRST_TRAINING_SEED + number)
-            yield f"{number:04}", wispy_sky(seed, *chance.one_of(chance.one_of(list(self._skies.values()))))
+    def wisps(self, seed: int) -> Sample:
+        chance = Chance(seed)
+        return wispy_sky(seed, *chance.one_of(chance.one_of(list(self._skies.values()))))
 
-    def passages(self) -> _Named:
-        for number in range(_PASSAGES):
-            scene = harsh_moment(FIRST_TRAINING_SEED + number, (384, 288), Chance(number, 4))
-            yield f"{number:04}", Sample(scene.frame.counts, scene.labels, np.full_like(scene.labels, WATER | SKY))
 
-    def craft(self) -> _Named:
-        return ((f"{number:04}", small_craft(FIRST_TRAINING_SEED + number)) for number in range(_CRAFT))
+def _passage(seed: int) -> Sample:
+    scene = harsh_moment(seed, (384, 288), Chance(seed, 4))
+    return Sample(scene.frame.counts, scene.labels, np.full_like(scene.labels, WATER | SKY))
 
-    def check(self) -> _Named:
-        for number in range(100):
-            scene = simulate_scene(FIRST_TRAINING_SEED - 1 - number, (384, 288), video=number % 2 == 0, afloat=True)
-            yield f"{number:04}", Sample(scene.frame.counts, scene.labels, scene.scene_map)
+
+def _inshore(seed: int) -> Sample:
+    (scene,) = shoreline(seed, [0.0], swimmer=seed % 2 == 0)
+    return Sample(scene.frame.counts, scene.labels)
+
+
+def _check(seed: int) -> Sample:
+    scene = simulate_scene(2 * FIRST_TRAINING_SEED - 1 - seed, (384, 288), video=seed % 2 == 0, afloat=True)
+    return Sample(scene.frame.counts, scene.labels, scene.scene_map)
+
+
+def _write_share(folder: Path, make: Callable[[int], Sample], numbers: range) -> None:
+    for number in numbers:
+        write_sample(folder, f"{number:05}", make(FIRST_TRAINING_SEED + number), CLASSES)
 
 
 def write_training_set(data: Path, out: Path) -> None:
-    sets = _Collection(data)
-    for source in (
-        sets.halmstad,
-        sets.campus,
-        sets.clutter,
-        sets.sea,
-        sets.skies,
-        sets.coasts,
-        sets.crowds,
-        sets.wisps,
-        sets.passages,
-        sets.craft,
-        sets.check,
-    ):
+    sets, cores = _Collection(data), os.cpu_count() or 1
+    for source in (sets.halmstad, sets.campus, sets.clutter, sets.sea):
         for name, sample in tqdm(source(), source.__name__, unit="frame", disable=None):
             write_sample(out / "frames" / source.__name__, name, sample, CLASSES)
+    made: dict[str, tuple[Callable[[int], Sample], int]] = {
+        "skies": (sets.skies, 7000),
+        "coasts": (sets.coasts, 8000),
+        "crowds": (sets.crowds, 2000),
+        "wisps": (sets.wisps, 2500),
+        "passages": (_passage, 800),
+        "craft": (small_craft, 6000),
+        "inshore": (_inshore, 3000),
+        "rough": (rough_sea, 3000),
+        "check": (_check, 100),
+    }
+    for name, (make, count) in tqdm(made.items(), "simulating", unit="folder", disable=None):
+        _write_share(folder := out / "frames" / name, make, range(1))  # compiles once, before the fork
+        shares = [(folder, make, range(1 + core, count, cores)) for core in range(cores)]
+        workers = [get_context("fork").Process(target=_write_share, args=share) for share in shares]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
+        if any(worker.exitcode for worker in workers):
+            raise SystemExit(f"{folder} is incomplete.")
     for kind, pictures in sets.backdrops.items():
         (out / "backdrops" / kind).mkdir(parents=True, exist_ok=True)
         for number, picture in enumerate(pictures):
@@ -203,4 +216,5 @@ def _without(pixels: Array, boxes: Boxes) -> Array:
 
 
 if __name__ == "__main__":
+    cv2.setNumThreads(1)  # its threads would not survive the fork
     write_training_set(*map(Path, sys.argv[1:]))

@@ -1,16 +1,14 @@
 # The recipe of the bundled model. It starts from the weights of the first release, which are in the history.
 FIRST_RELEASE := 8d61fd4
 MODEL := out/model
-TRAIN := OMP_NUM_THREADS=1 $(DEV_ENV)/bin/thermwatch train $(MODEL)/frames --backdrops $(MODEL)/backdrops \
-	--hold-out check --without feedback --accumulate 2 --bf16
+MODEL_STEPS := 20000
 
 model: $(DEV_ENV)/.ready
 	$(DEV_ENV)/bin/python -m thermwatch.datasets.training_set "$(or $(DATA),$(error Give DATA=FOLDER))" $(MODEL)
 	git show $(FIRST_RELEASE):engines/bundled/model.safetensors > $(MODEL)/released.safetensors
-	$(TRAIN) --weights $(MODEL)/released.safetensors --steps 22000 --pause-at 11650 --out $(MODEL)/first \
-		--simulated 0.6 --share campus 0.42 --share skies 0.27 --share halmstad 0.16 --share clutter 0.12 \
-		--share sea 0.03
-	$(TRAIN) --weights $(MODEL)/first/checkpoint.safetensors --steps 9000 --seed 1 --out $(MODEL)/second \
-		--simulated 0.36 --share coasts 0.26 --share campus 0.16 --share skies 0.15 --share craft 0.12 \
-		--share halmstad 0.09 --share wisps 0.08 --share crowds 0.05 --share passages 0.04 --share clutter 0.04
-	cp $(MODEL)/second/model.onnx $(MODEL)/second/model.safetensors engines/bundled/
+	OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(DEV_ENV)/bin/thermwatch train $(MODEL)/frames --out $(MODEL)/run \
+		--backdrops $(MODEL)/backdrops --weights $(MODEL)/released.safetensors --hold-out check --without feedback \
+		--steps $(MODEL_STEPS) --batch 8 --simulated 0.4 --share coasts 0.2 --share campus 0.14 --share skies 0.15 \
+		--share craft 0.12 --share halmstad 0.08 --share wisps 0.06 --share crowds 0.05 --share passages 0.03 \
+		--share clutter 0.05 --share inshore 0.05 --share rough 0.06 --share sea 0.01
+	cp $(MODEL)/run/model.onnx $(MODEL)/run/model.safetensors engines/bundled/

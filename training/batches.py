@@ -53,7 +53,7 @@ class Batches(Dataset[Batch]):
         free = np.sqrt([len(source) * (name not in given) for name, source in sources.items()])
         weights = free / max(free.sum(), 1) * max(1 - sum(given.values()), 0) + [given.get(name, 0) for name in sources]
         self.shares = weights / weights.sum()
-        self.simulated, self.seed = settings.simulated, seed
+        self.simulated, self.seed, self.batch = settings.simulated, seed, settings.batch
         self.backdrops = Backdrops.read(Path(settings.backdrops)) if settings.backdrops else None
         self.renumber = np.full(256, IGNORE, np.uint8)
         self.renumber[: len(CLASSES)] = simulated_numbers(CLASSES, design.classes, design.hull_classes)
@@ -62,14 +62,14 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, number: int) -> Batch:
         chance = Chance(self.seed, number)
         size_wh, count = _SHAPES[number % len(_SHAPES)]
-        return as_batch(augment(self._draw(chance, number), size_wh, chance) for _ in range(count))
+        return as_batch(augment(self._draw(chance, number), size_wh, chance) for _ in range(count * self.batch))
 
     def _draw(self, chance: Chance, number: int) -> Sample:
         if not chance(self.simulated):
             return self._real(chance)
         turn, shape = divmod(number, len(_SHAPES))
         size_wh, count = _SHAPES[shape]
-        scene = turn * count // _SHOWINGS + chance.count(0, _SCENES_IN_USE)
+        scene = turn * count * self.batch // _SHOWINGS + chance.count(0, _SCENES_IN_USE)
         return self._scene(FIRST_TRAINING_SEED * (2 + self.seed) + scene * len(_SHAPES) + shape, size_wh)
 
     def _real(self, chance: Chance) -> Sample:

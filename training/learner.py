@@ -13,7 +13,7 @@ from .settings import TrainingSettings
 from .start import choose_start, scene_teacher
 
 _FEEDBACK_WEIGHT, _SCENE_WEIGHT = 1.0, 0.5
-# The peak rate, and the encoder's share of it: a faster encoder forgets the photographs, and fits even our data worse.
+# The peak rate, and the encoder's share of it. With small batches, a higher share destroys the pretrained features.
 _RATES, _FINE_TUNING_RATE = {"scratch": (8e-3, 1.0), "imagenet": (6e-3, 0.03)}, (3e-3, 0.1)
 _FROZEN_NORM_SHARE = 0.1  # the last steps run on frozen batch statistics, as the exported model will
 _FROZEN_NORM_STEP = 12_000  # or sooner in a long run: the statistics of so few frames are mostly noise
@@ -33,13 +33,15 @@ class Learner:
         self.peak_rate, encoder_share = _RATES.get(self.start, _FINE_TUNING_RATE)
         torch.manual_seed(settings.seed)
         self.network = design.build().to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimiser = Optimiser(self.network, encoder_share)
+        if device.type == "cuda":  # some filters are fixed only because a CPU is slow to train them
+            self.network.requires_grad_()
+        self.optimiser = Optimiser(self.network, min(1.0, encoder_share * settings.batch**0.5))
         self.shared: nn.Module = self.network  # wrapped, when several processes train it
 
     def learn(self, image: torch.Tensor, labels: torch.Tensor, scene_map: torch.Tensor) -> float:
         done = self.step / self.settings.steps
         self.network.train()
-        if done >= 1 - _FROZEN_NORM_SHARE or self.step >= _FROZEN_NORM_STEP:
+        if done >= 1 - _FROZEN_NORM_SHARE or self.step >= _FROZEN_NORM_STEP * self.settings.batch:
             for layer in self.network.modules():
                 if isinstance(layer, nn.BatchNorm2d):
                     layer.eval()
@@ -54,11 +56,9 @@ class Learner:
             loss = loss + _SCENE_WEIGHT * scene_loss(scene[0], scene_map)
         if not loss.isfinite():
             raise ThermwatchError(f"The loss is not finite at step {self.step}. Start again with another --seed.")
-        (loss / self.settings.accumulate).backward()
+        loss.backward()
         self.step += 1
-        updates, waiting = divmod(self.step, self.settings.accumulate)
-        if not waiting:
-            nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
-            warm_up = min(1.0, updates / min(100, self.settings.steps / 10))
-            self.optimiser.step(updates, self.peak_rate * warm_up * (1 - done) ** 0.9)
+        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
+        warm_up = min(1.0, self.step / min(100, self.settings.steps / 10))
+        self.optimiser.step(self.step, self.peak_rate * warm_up * (1 - done) ** 0.9)
         return loss.item()

@@ -58,17 +58,18 @@ def train(folder: Path, out: Path, settings: TrainingSettings, pause_at: int | N
             Batches(training, design, settings, settings.seed * processes + rank),
             batch_size=None,
             sampler=range(run.step, min(settings.steps, pause_at or settings.steps)),
-            num_workers=min(8, os.cpu_count() or 1) if device.type == "cuda" else 0,
+            num_workers=min(2 * settings.batch + 2, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0,
+            pin_memory=device.type == "cuda",
         )
         saved_at = time.monotonic()
         bar = tqdm(loader, "Training", settings.steps, initial=run.step, disable=bool(rank) or None, unit="step")
         for batch in bar:
-            run.losses.append(run.learn(*(part.to(device) for part in batch)))
+            run.losses.append(run.learn(*(part.to(device, non_blocking=True) for part in batch)))
             checking = (run.step * _CHECKS) % settings.steps < _CHECKS or run.step == pause_at
             if checking and not rank:
                 run.check(validation)
             due = checking or time.monotonic() - saved_at > _SAVE_EVERY_S
-            if due and not rank and not run.step % settings.accumulate:  # gradients are not saved
+            if due and not rank:
                 run.save()
                 saved_at = time.monotonic()
         if rank:

@@ -67,14 +67,14 @@ def _small_target_weights(labels: Tensor, claimed: Tensor) -> Tensor:
 
     A small false target counts as much as a true one.
     """
-    weights = []
-    for targets in (((labels > 0) | claimed) & (labels != IGNORE)).cpu().numpy():
-        around = cv2.dilate(targets.view(np.uint8), np.ones((5, 5), np.uint8))
-        _, parts, stats, _ = cv2.connectedComponentsWithStats(around)
-        by_part = np.sqrt(np.maximum(_SMALL_TARGET_PX / np.maximum(stats[:, cv2.CC_STAT_AREA], 1), 1), dtype=np.float32)
-        by_part[0] = 1
-        weights.append(by_part.take(np.asarray(parts, np.intp)))
-    return torch.from_numpy(np.stack(weights))[:, None].to(labels.device)
+    targets = ((labels > 0) | claimed) & (labels != IGNORE)
+    # The frames are labelled in one call, with blank rows between them.
+    spaced = functional.pad(targets, (0, 0, 0, 5))
+    around = cv2.dilate(spaced.flatten(0, 1).cpu().numpy().view(np.uint8), np.ones((5, 5), np.uint8))
+    parts = torch.from_numpy(cv2.connectedComponents(around)[1]).to(labels.device).view_as(spaced)[:, :-5].long()
+    by_part = (_SMALL_TARGET_PX / parts[parts > 0].bincount(minlength=1).clamp(min=1)).clamp(min=1).sqrt()
+    by_part[0] = 1
+    return by_part[parts][:, None]
 
 
 def _edges(maps: Tensor) -> Tensor:

@@ -1,7 +1,10 @@
 """Whether a checkpoint belongs to the run that is asked for: the same settings, frames and labels."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +25,14 @@ _ALWAYS_COUNTED = frozenset(
 
 def identify(settings: TrainingSettings, design: Design, entries: Iterable[Entry]) -> dict[str, str]:
     """For the checkpoint's `progress`. It loads every entry, and so checks them all."""
-    names, content = [], hashlib.sha256()
-    for entry in entries:
-        names.append(entry.name)
-        for array in entry.load():
-            if array is not None:
-                content.update(f"{array.shape}{array.dtype}".encode() + array.tobytes())
+    names, content = list[str](), hashlib.sha256()
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        pending = iter(entries)
+        while some := list(islice(pending, 64)):
+            names += [entry.name for entry in some]
+            for array in chain.from_iterable(pool.map(Entry.load, some)):
+                if array is not None:
+                    content.update(f"{array.shape}{array.dtype}".encode() + array.tobytes())
     asked = msgspec.json.encode([_counted(settings), _counted(design), names])
     return {"identity": hashlib.sha256(asked).hexdigest(), "data": content.hexdigest()}
 

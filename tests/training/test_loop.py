@@ -34,7 +34,7 @@ def test_classes_keep_their_weights_by_name():
     network = design.build()
     set_start(network, design, "bundled")
     assert torch.equal(
-        network.classifier.conv.weight[4:8], read_checkpoint(BUNDLED_WEIGHTS)[1]["classifier.conv.weight"][8:]
+        network.classifier.conv.weight[4:8], read_checkpoint(BUNDLED_WEIGHTS)[1]["classifier.conv.weight"][8:12]
     )
 
 

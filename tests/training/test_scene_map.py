@@ -21,8 +21,8 @@ def test_a_scene_map_is_learnt_from_labels_and_kept_without_them(tmp_path, toy_f
     for number in range(6):
         write_sample(tmp_path / "land", str(number), SAMPLE._replace(scene_map=SAMPLE.labels * 0 + LAND), TOY_CLASSES)
     first = ["train", str(tmp_path / "land"), "--out", str(tmp_path / "a"), "--weights", "scratch", "--steps", "40"]
-    assert main([*first, "--accumulate", "2", "--pause-at", "10"]) == 0
-    assert main([*first, "--accumulate", "2"]) == 0
+    assert main([*first, "--batch", "2", "--pause-at", "10"]) == 0
+    assert main([*first, "--batch", "2"]) == 0
     assert land_share(tmp_path / "a" / "model.onnx") > 0.5
     start = str(tmp_path / "a" / "model.safetensors")
     assert main(["train", str(toy_folder), "--out", str(tmp_path / "b"), "--weights", start, "--steps", "6"]) == 0

@@ -27,7 +27,7 @@ _DEFAULT = TrainingSettings()
 @click.option(
     "--share", "shares", type=(str, click.FloatRange(0, 1)), multiple=True, help="A subfolder's share of DIR's samples."
 )
-@click.option("--accumulate", type=click.IntRange(1), default=1, help="Steps for each update of the weights.")
+@click.option("--batch", type=click.IntRange(1, 64), default=1, help="Times the usual crops a step. Try 8 on a GPU.")
 @click.option("--pause-at", metavar="STEP", type=click.IntRange(1), help="Stop there. Run again to go on.")
 @click.option("--bf16", is_flag=True, help="Train in bfloat16 on a CPU. Faster where the processor has it.")
 @click.option("--hull-class", "hull_classes", multiple=True, help="Has a hull.  [default: ship, boat, vessel]")
