@@ -2,68 +2,39 @@
 
 import importlib
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ...engines.cuda import Staged, driver, find_gpu, primary_context, resident
+from ...engines.cpu import CpuNetwork
+from ...engines.cuda import Gpu, Staged, driver, find_gpu, primary_context, resident
+from ...engines.cuda_graph import CudaGraph
+from ...engines.model_info import BUNDLED_MODEL
 from ...runtime.refinement.cuda import CudaRefiner, CudaSuperpixels
 from ..timing import CAMERA_FPS, paced_ms
-from ._scenes import Cases, best_ms
+from ._scenes import Case, Cases, best_ms
 
 _COUNT = 1600
 _wall_ms = partial(best_ms, clock_s=time.perf_counter)
 
 
-def run(model: Path | None = None, scenes: int = 8, frames: int = 200) -> None:
+def run(model: Path | None = None, scenes: int = 24, frames: int = 100) -> None:
     if find_gpu() is None:
         print("Not measured: there is no GPU.")
         return
-    cases = list(Cases(model).simulated(scenes))
-    size_hw, classes = cases[0].image.shape, len(cases[0].probabilities)
-    with primary_context() as gpu, ExitStack() as owner:
-        stream = driver().Stream()
-        image = Staged(size_hw, np.float32, gpu, owner)
-        scores = resident(cases[0].probabilities, owner)
-        labels, fault = Staged(size_hw, np.int32, gpu, owner), Staged((1,), np.int32, gpu, owner)
-        mask, confidence = (Staged(size_hw, np.uint8, gpu, owner) for _ in range(2))
-        essg = owner.enter_context(CudaSuperpixels(size_hw, classes))
-        refiner = owner.enter_context(CudaRefiner(size_hw, classes, logits=False))
-        inputs = image.pointer, scores
-        launches = {
-            "ESSG": partial(essg.enqueue, *inputs, labels.pointer, stream),
-            "refine": partial(refiner.enqueue, *inputs, mask.pointer, confidence.pointer, fault.pointer, stream),
-        }
-
-        def back_to_back(name: str, count: int = frames) -> None:
-            for _ in range(count):
-                launches[name]()
-            stream.synchronize()
-
-        def host_to_host(number: int) -> None:
-            image.upload(cases[number].image, stream)
-            driver().memcpy_htod(scores, cases[number].probabilities)
-            launches["ESSG"]()
-            labels.download(stream)
-            stream.synchronize()
-
-        times_ms = [
-            [
-                _wall_ms(partial(host_to_host, number), 3),
-                *(_wall_ms(partial(back_to_back, name), 2) / frames for name in launches),
-            ]
-            for number in range(scenes)
-        ]
-        with_copies_ms, essg_ms, refine_ms = np.median(times_ms, axis=0)
-        print(f"{gpu}, 640x512, K {_COUNT}, median of {scenes} scenes")
-        print(f"ESSG {essg_ms:.3f} ms and refine {refine_ms:.3f} ms on the device, launches included")
-        paced = paced_ms(partial(back_to_back, "refine", 1), frames)
-        print(f"refine {paced:.3f} ms at {CAMERA_FPS} frames a second, with the wait for its result")
-        print(f"ESSG {with_copies_ms:.3f} ms from host memory to host memory")
-        launches.clear()
-        stream = None  # freed while its context is current
+    path = model or BUNDLED_MODEL
+    cases, network = list(Cases(model).simulated(scenes)), CpuNetwork(path.read_bytes(), path, threads=1, coarse=True)
+    with primary_context() as gpu:
+        rows = [_times_ms(case, network, gpu, frames) for case in cases]
+    print(f"{f'{gpu}, 640x512, ms over {scenes} scenes':64}{'least':>7}{'median':>7}{'most':>7}")
+    medians = {}
+    for name in rows[0]:
+        least, medians[name], most = np.percentile([row[name] for row in rows], (0, 50, 100))
+        print(f"{name:64}{least:7.3f}{medians[name]:7.3f}{most:7.3f}")
     try:
         slic = importlib.import_module("cuda_slic").slic
     except ImportError:
@@ -72,4 +43,50 @@ def run(model: Path | None = None, scenes: int = 8, frames: int = 200) -> None:
     # Its connectivity pass runs on the CPU, so it is spared that.
     works = [partial(slic, case.image, _COUNT, 0.1, enforce_connectivity=False) for case in cases]
     peer_ms = np.median([_wall_ms(work, 3) for work in works])
-    print(f"cuda-slic {peer_ms:.3f} ms from host memory to host memory: {peer_ms / with_copies_ms:.1f}x as long")
+    print(f"cuda-slic {peer_ms:.3f} ms with its copies: {peer_ms / medians['ESSG with its copies']:.1f}x as long")
+
+
+def _times_ms(case: Case, network: CpuNetwork, gpu: Gpu, frames: int) -> dict[str, float]:
+    """Each sequence is replayed as a graph, and refinement starts from the scores that an engine would leave."""
+    size_hw, classes = case.image.shape, len(case.probabilities)
+    with ExitStack() as owner:
+        stream = driver().Stream()
+        image, labels = Staged(size_hw, np.float32, gpu, owner), Staged(size_hw, np.int32, gpu, owner)
+        results = [*(Staged(size_hw, np.uint8, gpu, owner) for _ in range(2)), Staged((1,), np.int32, gpu, owner)]
+        probabilities, scores = resident(case.probabilities, owner), resident(network.outputs(case.image)[0], owner)
+        essg = owner.enter_context(CudaSuperpixels(size_hw, classes))
+        logits = network.info.output == "logits"
+        refiner = owner.enter_context(CudaRefiner(size_hw, classes, logits=logits, coarse=network.coarse))
+
+        def replayed(kernels: Callable[[], None], outputs: list[Staged]) -> tuple[Callable[[], None], float]:
+            def download() -> None:
+                for output in outputs:
+                    output.download(stream)
+
+            graph = CudaGraph(stream, [partial(image.send, stream), kernels, download], owner)
+            graph.capture()
+            work = partial(_frame, graph, image, case, stream)
+            on_device_ms = []
+            for _ in range(frames):
+                work()
+                on_device_ms.append(graph.stage_ms()[1])
+            return work, float(np.median(on_device_ms))
+
+        mask, confidence, fault = (result.pointer for result in results)
+        refine, refine_ms = replayed(
+            partial(refiner.enqueue, image.pointer, scores, mask, confidence, fault, stream), results
+        )
+        whole, essg_ms = replayed(partial(essg.enqueue, image.pointer, probabilities, labels.pointer, stream), [labels])
+        return {
+            "Refinement's kernels": refine_ms,
+            "Refinement with its copies": _wall_ms(refine, frames),
+            f"Refinement with its copies, at {CAMERA_FPS} frames a second": paced_ms(refine, -(-frames // 20)),
+            f"ESSG's kernels, for {_COUNT} superpixels": essg_ms,
+            "ESSG with its copies": _wall_ms(whole, frames),
+        }
+
+
+def _frame(graph: CudaGraph, image: Staged, case: Case, stream: Any) -> None:
+    image.host[...] = case.image
+    graph.launch()
+    stream.synchronize()

@@ -8,12 +8,14 @@ from onnx import TensorProto, helper
 
 from tests.support.models import INFO, make_model, saved, speck_finder
 from thermwatch.common.errors import InputError, ThermwatchError
+from thermwatch.datasets.simulator import simulate_scene
 from thermwatch.engines import builder
 from thermwatch.engines.cpu import CpuNetwork
 from thermwatch.engines.cuda import GpuUnavailableError, find_gpu
 from thermwatch.engines.graphs import coarsened
 from thermwatch.engines.manifest import Toolchain
-from thermwatch.runtime.preparation import pad_to_multiple
+from thermwatch.engines.model_info import BUNDLED_MODEL
+from thermwatch.runtime.preparation import pad_to_multiple, prepare
 from thermwatch.runtime.refinement import refine_scores
 from thermwatch.runtime.segmentation import open_segmenter
 
@@ -63,6 +65,16 @@ def test_it_agrees_with_the_cpu_on_ragged_targets(backend, model):
         result, unrefined = segmenter.segment(image), plain.segment(image)
     with open_segmenter(model, "cpu") as reference:
         assert (result.mask != reference.segment(image).mask).sum() <= 2 < (result.mask != unrefined.mask).sum()
+
+
+def test_the_bundled_model_gives_the_cpus_masks_launch_by_launch_and_then_as_a_graph(backend, caplog):
+    images = [prepare(simulate_scene(seed, (320, 256)).frame.counts) for seed in (5, 6, 8, 5)]
+    with open_segmenter(BUNDLED_MODEL, backend) as segmenter:
+        for image in images:
+            found = segmenter.segment(image)
+            expected = refine_scores(image, segmenter.latest_scores(), logits=True)[0]
+            assert expected.any() and (found.mask != expected).sum() <= 2  # the two enlargements round differently
+    assert "cannot be replayed" not in caplog.text
 
 
 def test_strides_sizes_and_threads_do_not_matter_and_results_are_kept(backend, model):

@@ -4,8 +4,8 @@ It shares no code with the product. A graph that holds FP16 is run by ONNX's ref
 in FP16, and any other by ONNX Runtime. It works on the real CUDA driver and on the stand-in one.
 
 It is a top-level module so that the builder's child process finds it too. STANDIN_TENSORRT sets its version, and
-STANDIN_BUILD makes a build end in "kill" or "fail", or fail only on "half scales". With STANDIN_WAITS, or on
-a real driver, the engine synchronises, and so cannot be captured in a CUDA graph.
+STANDIN_BUILD makes a build end in "kill" or "fail", or fail only on "half scales". With STANDIN_WAITS,
+the engine synchronises, and so cannot be captured in a CUDA graph.
 """
 
 import ctypes
@@ -13,6 +13,7 @@ import enum
 import functools
 import os
 import signal
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -118,7 +119,7 @@ class _Engine:
             self._session = onnxruntime.InferenceSession(plan, options)
         self._input, self._outputs = model.graph.input[0], [output.name for output in model.graph.output]
         self._image = np.zeros([side.dim_value for side in self._input.type.tensor_type.shape.dim], np.float32)
-        self._addresses = {}
+        self._addresses, self._pinned = {}, {}
         self._results = functools.lru_cache(1)(self._run)  # timing repeats one frame, and the evaluator is slow
         self._on_stream = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._run_in_place)
 
@@ -137,25 +138,45 @@ class _Engine:
 
         if not self._addresses.keys() >= {self._input.name, *self._outputs}:
             return False
-        if hasattr(cuda, "standin") and not os.environ.get("STANDIN_WAITS"):
-            return not cuda.standin.cuLaunchHostFunc(ctypes.c_void_p(stream_handle), self._on_stream, None)
+        if not os.environ.get("STANDIN_WAITS"):
+            stream = ctypes.c_void_p(stream_handle)
+            if hasattr(cuda, "standin"):
+                return not cuda.standin.cuLaunchHostFunc(stream, self._on_stream, None)
+            return self._enqueue_with_copies(ctypes.CDLL(sys.modules["pycuda._driver"].__file__), stream)
         cuda.Context.synchronize()
         cuda.memcpy_dtoh(self._image, self._addresses[self._input.name])
-        for address, values in self._infer():
-            cuda.memcpy_htod(address, values)
+        for name, values in self._infer():
+            cuda.memcpy_htod(self._addresses[name], values)
         cuda.Context.synchronize()
         return True
+
+    def _enqueue_with_copies(self, cuda, stream):
+        """The host cannot touch a real GPU's memory, so it works on pinned copies."""
+        if not self._pinned:
+            self._sizes = {name: values.nbytes for name, values in ((self._input.name, self._image), *self._infer())}
+            for name, size in self._sizes.items():
+                pointer = ctypes.c_void_p()
+                assert not cuda.cuMemAllocHost_v2(ctypes.byref(pointer), ctypes.c_size_t(size))
+                self._pinned[name] = pointer.value
+
+        def copy(name, to, source):
+            return cuda.cuMemcpyAsync(*map(ctypes.c_uint64, (to[name], source[name], self._sizes[name])), stream)
+
+        codes = [copy(self._input.name, self._pinned, self._addresses)]
+        codes.append(cuda.cuLaunchHostFunc(stream, self._on_stream, None))
+        return not any(codes + [copy(name, self._addresses, self._pinned) for name in self._outputs])
 
     def _run(self, _pixels):
         with np.errstate(all="ignore"):
             return self._session.run(None, {self._input.name: self._image})
 
     def _run_in_place(self, _):
-        ctypes.memmove(self._image.ctypes.data, self._addresses[self._input.name], self._image.nbytes)
-        for address, values in self._infer():
-            ctypes.memmove(address, values.ctypes.data, values.nbytes)
+        addresses = self._pinned or self._addresses
+        ctypes.memmove(self._image.ctypes.data, addresses[self._input.name], self._image.nbytes)
+        for name, values in self._infer():
+            ctypes.memmove(addresses[name], values.ctypes.data, values.nbytes)
 
     def _infer(self):
         scores, *others = self._results(self._image.tobytes())
         for name, values in zip(self._outputs, (alter(scores.copy()), *others), strict=True):
-            yield self._addresses[name], np.ascontiguousarray(values)
+            yield name, np.ascontiguousarray(values)
