@@ -1,7 +1,8 @@
 """Running a model on the CPU, with ONNX Runtime."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as native
+from platformdirs import user_cache_path
 
 from ..common.errors import InputError
-from .graphs import coarsened
-from .model_info import ModelInfo
+from ..common.files import write_atomically
+from .model_info import BUNDLED_MODEL, ModelInfo
 from .network import Network
 
 _SILENT = 4  # failures arrive as exceptions; the log would print them a second time
@@ -55,11 +57,35 @@ def explaining(failure: str, remedy: str) -> Iterator[None]:
         raise InputError(f"{failure}: {reason}. {remedy}") from error
 
 
+def _for_a_run(graph: bytes, *, keep: bool) -> tuple[bytes, bool]:
+    """The result can be kept for the next start, because importing onnx takes longer than anything else in one."""
+    kept = user_cache_path("thermwatch") / "cpu-graph"
+    code = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("graphs.py", "rewrites.py"))
+
+    def seal(content: bytes) -> bytes:
+        """It fits neither a damaged file, nor one made from another model or by other code."""
+        return sha256(code + graph + content).digest()
+
+    with suppress(OSError):
+        if keep and (stored := kept.read_bytes())[:32] == seal(stored[32:]):
+            return stored[33:], bool(stored[32])
+
+    from .graphs import coarsened
+    from .rewrites import rewritten_for_cpu
+
+    shortened, coarse = coarsened(graph)
+    content = bytes([coarse]) + rewritten_for_cpu(shortened)
+    if keep:
+        with suppress(OSError):  # the next start is only slower
+            write_atomically(kept, seal(content) + content)
+    return content[1:], coarse
+
+
 class CpuNetwork(Network):
     def __init__(self, graph: bytes, path: Path, threads: int | None = None, *, coarse: bool = False) -> None:
-        """With `coarse`, a final doubling of the scores is left out."""
+        """With `coarse`, a final doubling of the scores is left out, and slow layers are rewritten."""
         self._path = path
-        graph, self.coarse = coarsened(graph) if coarse else (graph, False)
+        graph, self.coarse = _for_a_run(graph, keep=path == BUNDLED_MODEL) if coarse else (graph, False)
         with explaining(f"{path} is not a usable ONNX model", "Convert it with build-engine."):
             self._session = open_session(graph, session_options(threads))
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map, path)

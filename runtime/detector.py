@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 from time import perf_counter
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from ..engines.classes import ClassSettings, TargetClass
 from .arrays import Floats
 from .detection import Detections, find_candidates
-from .foreign import ForeignDetector, open_foreign
 from .frame import Frame
 from .framing import Framer, Framing, Size
 from .objects import with_objects
@@ -19,6 +18,9 @@ from .preparation import prepare
 from .segmentation import Segmenter, open_segmenter
 from .settings import CameraSettings, Settings
 from .targets import Target
+
+if TYPE_CHECKING:
+    from .foreign import ForeignDetector
 
 __all__ = ["Detections", "Detector", "MaskDetector", "open_detector"]
 
@@ -71,7 +73,7 @@ def _fewer_weak(
 
     def hopeful(target: Target) -> bool:
         row, given = classes[target.class_name], overrides.get(target.class_name, ClassSettings())
-        enough_pixels = target.mask.sum() >= (given.min_pixels or row.min_pixels // 2)
+        enough_pixels = np.count_nonzero(target.mask) >= (given.min_pixels or row.min_pixels // 2)
         return bool(enough_pixels and target.score >= (given.min_score or row.min_score / 2))
 
     weak = sorted((one for one in targets if one.weak and hopeful(one)), key=lambda one: -one.score)
@@ -81,7 +83,7 @@ def _fewer_weak(
 class ForeignWithObjects:
     """A foreign model's targets exactly as its framework gives them, and what else stands out."""
 
-    def __init__(self, foreign: ForeignDetector, overrides: Mapping[str, ClassSettings]) -> None:
+    def __init__(self, foreign: "ForeignDetector", overrides: Mapping[str, ClassSettings]) -> None:
         self._foreign, self.backend, self.close = foreign, foreign.backend, foreign.close
         self.info, self.classes, self._overrides = foreign.info, foreign.classes, overrides
 
@@ -94,6 +96,9 @@ class ForeignWithObjects:
 def open_detector(settings: Settings, camera: CameraSettings) -> MaskDetector | ForeignWithObjects:
     model = Path(camera.model).expanduser() if camera.model else None
     how = (model, settings.backend, settings.threads, not settings.no_refine)
-    if foreign := open_foreign(*how, settings.classes):
-        return ForeignWithObjects(foreign, settings.classes)
+    if model:
+        from .foreign import open_foreign  # it imports onnx, which is slow
+
+        if foreign := open_foreign(*how, settings.classes):
+            return ForeignWithObjects(foreign, settings.classes)
     return MaskDetector(open_segmenter(*how), settings.classes, camera.processing_wh or camera.processing_size)

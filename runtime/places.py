@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from numba import njit
+
 from ..engines.classes import NO_ALERT, OBJECT, PLACES, TargetClass
 from .arrays import Floats
 from .segmentation.segmenter import SCENE_STRIDE
@@ -17,16 +19,21 @@ _PLAIN_PX, _PLAIN_SCORE = 14, 0.95
 
 def cells_of(box: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:
     """The cells of a scene map that a box touches, or else the nearest."""
-    top, bottom = (min(max(y // SCENE_STRIDE, 0), shape[0] - 1) for y in (box.y, box.y + box.h - 1))
-    left, right = (min(max(x // SCENE_STRIDE, 0), shape[1] - 1) for x in (box.x, box.x + box.w - 1))
+    (x, y, w, h), last_row, last_column = box, shape[0] - 1, shape[1] - 1
+    top, bottom = min(max(y // SCENE_STRIDE, 0), last_row), min(max((y + h - 1) // SCENE_STRIDE, 0), last_row)
+    left, right = min(max(x // SCENE_STRIDE, 0), last_column), min(max((x + w - 1) // SCENE_STRIDE, 0), last_column)
     return slice(top, bottom + 1), slice(left, right + 1)
 
 
 def surfaces_behind(box: Box, scene: Floats) -> dict[str, float]:
     """The probability of each place. Under a target, the map shows what lies behind it."""
     rows, columns = cells_of(box, scene.shape[1:])
-    cells = scene[:, rows, columns]
-    return dict(zip(PLACES, (cells.sum((1, 2)) / cells[0].size).tolist(), strict=True))
+    return dict(zip(PLACES, _means(scene, rows.start, rows.stop, columns.start, columns.stop), strict=True))
+
+
+@njit(cache=True, nogil=True)
+def _means(scene: Floats, top: int, bottom: int, left: int, right: int) -> list[float]:
+    return [float(plane[top:bottom, left:right].mean()) for plane in scene]
 
 
 def weighed_by_place(
