@@ -84,14 +84,12 @@ def _column_shading(image: Floats) -> Floats:
 
 def _all_peaks(image: Floats, shading: Floats, zones: Labels) -> Array:
     """A row for each: its signed z-score, x, y, its cell's width and height, and its zone."""
-    found, cells = [], _halved(image, shading)
+    found, cells, (last_w, last_h) = [], _halved(image, shading), _CELLS_WH[0]
     for cell_w, cell_h in _CELLS_WH:
-        rows, columns = len(image) // cell_h, image.shape[1] // cell_w
-        if rows and columns:
-            across, down = min(2, cells.shape[1] // columns), min(2, len(cells) // rows)
-            cells = np.asarray(cv2.resize(cells[: rows * down, : columns * across], (columns, rows)))
-            found.append(_peaks(cells, zones, cell_w, cell_h))
-    return np.concatenate([np.empty((0, 6)), *found])
+        if cell_w > last_w:
+            cells, last_w, last_h = _widened(cells, cell_h // last_h), cell_w, cell_h
+        found.append(_peaks(cells, zones, cell_w, cell_h))
+    return np.concatenate(found)
 
 
 @njit(cache=True, nogil=True)
@@ -137,6 +135,17 @@ def _halved(image: Floats, shading: Floats) -> Floats:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
+def _widened(cells: Floats, down: int) -> Floats:
+    """The means of two cells across, and one or two down."""
+    wider = np.empty((len(cells) // down, cells.shape[1] // 2), np.float32)
+    for y in range(len(wider)):
+        upper, lower, row = cells[down * y], cells[down * y + down - 1], wider[y]
+        for x in range(len(row)):
+            row[x] = np.float32(0.25) * (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1])
+    return wider
+
+
+@njit(cache=True, nogil=True, fastmath=True)
 def _peaks(cells: Floats, zones: Labels, cell_w: int, cell_h: int) -> Array:
     """The cells that differ in one direction from both their sides."""
     height, width = cells.shape
@@ -153,8 +162,11 @@ def _peaks(cells: Floats, zones: Labels, cell_w: int, cell_h: int) -> Array:
         clutter[y] = _deviation(cells[y], _GAP if cell_w < 8 else 1) + _FLOOR
     for y in range(2, height - 2):
         deviation = max(clutter[y], (clutter[y - 2] + clutter[y] + clutter[y + 2]) / 3)
-        for x in range(count):
-            if abs(contrast[y, x]) > _PEAK_Z * deviation and found < len(peaks):
+        line, least, strong = contrast[y], np.float32(_PEAK_Z * deviation), np.int32(0)
+        for x in range(count):  # this loop vectorises, and spares most rows the next
+            strong = np.int32(strong + (abs(line[x]) > least))
+        for x in range(count if strong else 0):
+            if abs(line[x]) > least and found < len(peaks):
                 column, row = (x + _GAP) * cell_w + cell_w // 2, y * cell_h + cell_h // 2
                 if zones[row // 8, column // 8] and _is_peak(contrast, y, x):
                     peak = peaks[found]

@@ -45,13 +45,13 @@ def deeplab_with_slic_vote(counts: Array, threads: int) -> Peer:
 
 def ultralytics_nano(counts: Array, threads: int) -> Peer:
     """Untrained, it finds nothing, and so is spared the making of masks."""
-    model = _yolo()
+    model, torch = _yolo(), importlib.import_module("torch")
 
     def predict() -> object:
+        torch.set_num_threads(threads)  # a first call, and any export, sets a number of its own
         return model.predict(_as_colour(counts), device="cpu", verbose=False)
 
     predict()
-    importlib.import_module("torch").set_num_threads(threads)  # its first call sets a number of its own
     return predict
 
 
@@ -65,7 +65,9 @@ def ultralytics_nano_int8(counts: Array, threads: int) -> Peer:
         model.model.pt_path = str(Path(folder, "yolo.pt"))  # the export is written beside it
         exported = model.export(format="onnx", imgsz=counts.shape, simplify=False)
         unsigned = quantization.QuantType.QUInt8
-        quantization.quantize_static(exported, int8, frames, per_channel=True, activation_type=unsigned)
+        # Without this step, shared biases stay in float, and so do their convolutions.
+        quantization.quant_pre_process(exported, folded := Path(folder, "folded.onnx"), skip_symbolic_shape=True)
+        quantization.quantize_static(folded, int8, frames, per_channel=True, activation_type=unsigned)
         return bare(int8.read_bytes(), image, threads)
 
 

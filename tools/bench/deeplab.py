@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ...engines.model_info import BUNDLED_MODEL
-from ...runtime import Pipeline
+from ...runtime import Pipeline, open_source
 from ...runtime.preparation import prepare
 from . import scaling
 from ._peers import Peer, bare, bare_deeplab, deeplab_with_slic_vote, ultralytics_nano, ultralytics_nano_int8
-from ._runs import FPS, time_command, write_stack
+from ._runs import FPS, KELVIN_PER_COUNT, time_command, write_stack
 from ._scenes import best_ms
 
 _FRAMES, _ROUNDS = 150, 3
@@ -56,10 +56,15 @@ def _compare(stack: Path, model: Path | None, cores: int) -> None:
     for name, ms in times_ms.items():
         print(f"{name:36}{ms:7.1f}{ms / times_ms[_RUN]:15.2f}")
     if cores == 1 and _BARE in times_ms:
-        stage_ms = _beside_a_gpu(model)
+        stage_ms = {"read": _read_ms(stack)} | _beside_a_gpu(model)
         print(f"With a GPU and five ships, {sum(stage_ms.values()):.1f} ms stay on the CPU,", end=" ")
         print(f"or 1/{times_ms[_BARE] / sum(stage_ms.values()):.0f} of DeepLabV3+:")
         print(", ".join(f"{stage} {ms:.2f}" for stage, ms in stage_ms.items()))
+
+
+def _read_ms(stack: Path) -> float:
+    with open_source(stack, fps=FPS, kelvin_per_count=KELVIN_PER_COUNT) as frames:
+        return 1000 * float(np.diff([time.perf_counter() for _ in frames]).mean())
 
 
 def _beside_a_gpu(model: Path | None) -> dict[str, float]:

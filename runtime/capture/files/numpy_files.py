@@ -14,7 +14,7 @@ from .layouts import MAX_CHANNELS, channels_are_frames, frames_come_last
 from .pictures import decoding
 
 SIGNATURE = b"\x93NUMPY"
-_BLOCK_BYTES = 1 << 27
+_BLOCK_BYTES, _INTERLEAVED_BYTES = 1 << 22, 1 << 27
 
 
 def open_numpy(path: Path) -> Source:
@@ -33,10 +33,11 @@ def open_numpy(path: Path) -> Source:
 def array_frames(path: Path, mapped: Callable[[], Array]) -> Iterator[Frame]:
     """Where frames are interleaved, reading one reads the whole file, so many are taken at once."""
     first = mapped()[:1]
-    step = max(1, _BLOCK_BYTES // first.nbytes) if first.strides[0] < max(first.strides) else 1
+    interleaved = first.strides[0] < max(first.strides)
+    step = max(1, (_INTERLEAVED_BYTES if interleaved else _BLOCK_BYTES) // first.nbytes)
     for start in range(0, len(mapped()), step):
-        for stored in np.array(mapped()[start : start + step]):
-            pixels = np.ascontiguousarray(stored)
+        for stored in (np.array if interleaved else np.asarray)(mapped()[start : start + step]):
+            pixels = np.array(stored, order="C")
             byte_pairs = pixels.dtype == np.uint8 and pixels.shape[2:] == (2,)  # how OpenCV gives a camera's raw words
             yield frame_from_pixels(path, pixels.view("<u2") if byte_pairs else pixels)
 
