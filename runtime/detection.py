@@ -63,6 +63,12 @@ def find_candidates(
     return targets
 
 
+def warm_up() -> None:
+    """Compile or load now what the first target would otherwise have to wait for."""
+    info, speck = ModelInfo(classes=("background", "ship"), output="logits"), np.ones((2, 2), np.uint8)
+    find_candidates(speck, speck, info, info.class_table(), np.zeros((3, 1, 1), np.float32))
+
+
 def new_target(name: str, row: TargetClass, box: Box, score: float, mask: Mask, large: bool) -> Target:
     weak = not large or score < row.min_score
     return Target(name, box, score, mask, row.hull, afloat=row.afloat, alert=row.alert, weak=weak)

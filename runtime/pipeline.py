@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from ..common.errors import InputError
+from . import detection
 from .alerts import AlertManager
 from .anomaly import TemperatureJudge
 from .arrays import Floats
@@ -88,6 +89,7 @@ class Pipeline:
         """
         mode: Mode = getattr(frames, "mode", FILE)
         if mode.wall_clock:
+            detection.warm_up()
             self._lookout.warm_up()
             if not self._camera.contacts_only:
                 self._judge.warm_up()

@@ -43,7 +43,7 @@ class Segmenter(ABC):
         image = np.ascontiguousarray(image)
         found = self._segment(image, pad_to_multiple(image, self.info.size_multiple))
         rows, columns = (-(-side // SCENE_STRIDE) for side in image.shape)
-        return found if found.scene is None else found._replace(scene=found.scene[:, :rows, :columns])
+        return found if found.scene is None else found._replace(scene=found.scene[:, :rows, :columns].copy())
 
     @abstractmethod
     def _segment(self, image: Floats, padded: Floats) -> Segmentation: ...
