@@ -8,7 +8,7 @@ model: $(DEV_ENV)/.ready
 	git show $(FIRST_RELEASE):engines/bundled/model.safetensors > $(MODEL)/released.safetensors
 	OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(DEV_ENV)/bin/thermwatch train $(MODEL)/frames --out $(MODEL)/run \
 		--backdrops $(MODEL)/backdrops --weights $(MODEL)/released.safetensors --hold-out check --without feedback \
-		--steps $(MODEL_STEPS) --batch 8 --simulated 0.4 --share coasts 0.2 --share campus 0.14 --share skies 0.15 \
-		--share craft 0.12 --share halmstad 0.08 --share wisps 0.06 --share crowds 0.05 --share passages 0.03 \
-		--share clutter 0.05 --share inshore 0.05 --share rough 0.06 --share sea 0.01
+		--steps $(MODEL_STEPS) --batch 10 --simulated 0.4 --share coasts 0.18 --share campus 0.14 --share skies 0.18 \
+		--share craft 0.11 --share halmstad 0.1 --share wisps 0.06 --share crowds 0.04 --share passages 0.03 \
+		--share clutter 0.05 --share inshore 0.05 --share rough 0.05 --share sea 0.01
 	cp $(MODEL)/run/model.onnx $(MODEL)/run/model.safetensors engines/bundled/

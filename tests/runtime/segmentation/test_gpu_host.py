@@ -6,7 +6,6 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +16,9 @@ from thermwatch.common.errors import InputError, ThermwatchError
 from thermwatch.engines import builder
 from thermwatch.engines.cuda import driver as pycuda
 from thermwatch.engines.cuda import primary_context, resident
-from thermwatch.runtime import Pipeline, open_source
 from thermwatch.runtime.segmentation import open_segmenter
 from thermwatch.tools.cli import main
 
-CLIP = "halmstad-ir/clips/IR_HELICOPTER_033.mp4"
 IMAGE = np.full((64, 96), 0.5, np.float32)
 
 
@@ -120,19 +117,6 @@ for model in "{engine}", "{tmp_path / "half.onnx"}":
 assert driver.launches.count("settle") == 16
 """
     subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[3], check=True)
-
-
-def test_a_real_clip_raises_the_same_alerts_as_on_the_cpu(driver, real_data):
-    def alerts(backend):
-        with Pipeline(backend=backend, threads=1) as pipeline, open_source(real_data / CLIP) as frames:
-            results = list(pipeline.stream(islice(frames, 30)))
-        return [(one.kind, one.state, one.frame, one.box, one.text) for result in results for one in result.alerts]
-
-    driver.integrated = True
-    on_gpu = alerts("tensorrt")
-    assert on_gpu == alerts("cpu")
-    assert any("AIRCRAFT" in text for *_, text in on_gpu)
-    assert driver.launches.count("settle") == 30
 
 
 @pytest.mark.parametrize("closed", [True, False], ids=["closed", "forgotten"])

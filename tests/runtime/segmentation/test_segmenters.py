@@ -1,6 +1,7 @@
 """One contract for every back end."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -15,9 +16,12 @@ from thermwatch.engines.cuda import GpuUnavailableError, find_gpu
 from thermwatch.engines.graphs import coarsened
 from thermwatch.engines.manifest import Toolchain
 from thermwatch.engines.model_info import BUNDLED_MODEL
+from thermwatch.runtime import Pipeline, open_source
 from thermwatch.runtime.preparation import pad_to_multiple, prepare
 from thermwatch.runtime.refinement import refine_scores
 from thermwatch.runtime.segmentation import open_segmenter
+
+CLIP = "halmstad-ir/clips/IR_HELICOPTER_033.mp4"
 
 
 @pytest.fixture(params=["cpu", "stand-in", "integrated stand-in", pytest.param("real", marks=pytest.mark.gpu)])
@@ -75,6 +79,21 @@ def test_the_bundled_model_gives_the_cpus_masks_launch_by_launch_and_then_as_a_g
             expected = refine_scores(image, segmenter.latest_scores(), logits=True)[0]
             assert expected.any() and (found.mask != expected).sum() <= 2  # the two enlargements round differently
     assert "cannot be replayed" not in caplog.text
+
+
+@pytest.mark.parametrize("backend", ["integrated stand-in", pytest.param("real", marks=pytest.mark.gpu)], indirect=True)
+def test_a_real_clip_raises_the_same_alerts_as_on_the_cpu(backend, real_data, request):
+    def alerts(backend):
+        with Pipeline(backend=backend, threads=1) as pipeline, open_source(real_data / CLIP) as frames:
+            results = list(pipeline.stream(islice(frames, 30)))
+        assert pipeline.backend == backend
+        return [(one.kind, one.state, one.frame, one.box, one.text) for result in results for one in result.alerts]
+
+    on_gpu = alerts(backend)
+    assert on_gpu == alerts("cpu")
+    assert any("AIRCRAFT" in text for *_, text in on_gpu)
+    if "stand-in" in request.node.name:
+        assert request.getfixturevalue("driver").launches.count("settle") == 30
 
 
 def test_strides_sizes_and_threads_do_not_matter_and_results_are_kept(backend, model):
