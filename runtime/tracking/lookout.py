@@ -14,6 +14,7 @@ from ..navigation import Sighting, View
 from ..navigation.settings import Mounting
 from ..navigation.view import USUAL_FOV_DEG, Pose, camera_level
 from ..targets import Box, Importance, Observation, Target
+from .blemishes import Blemishes
 from .horizon import Horizon, find_horizon
 from .locating import Locator
 from .motion import UNKNOWN
@@ -35,6 +36,7 @@ class Lookout:
     def __init__(self, mounting: Mounting | None, zones: IgnoreZones, near_m: float) -> None:
         self._inverted, self._zones, self._near_m = bool(mounting and mounting.inverted), zones, near_m
         self._stabiliser, self._tracker, self._locator = Stabiliser(), Tracker(confirming=True), Locator(mounting)
+        self._blemishes = Blemishes()
         self._without_horizon = 0  # frames in a row
         self._warned: set[int] = set()
         self.new_id = self._tracker.new_id
@@ -53,7 +55,7 @@ class Lookout:
         return view
 
     def track(self, frame: Frame, found: Sequence[Target]) -> list[Target]:
-        return self._tracker.update(frame, found, self.motion)
+        return self._tracker.update(frame, self._blemishes.without(frame, found, self.motion), self.motion)
 
     def locate(self, frame: Frame, targets: Sequence[Target], view: View) -> View:
         """The view with the targets that no zone hides, those missed just now included, and their sightings."""
