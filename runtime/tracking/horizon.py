@@ -23,6 +23,8 @@ _FAINT, _CLEAR, _STARK = 3, 15, 25  # steps, as multiples of the roughness above
 _QUIET_BAR = 5e-4  # a black bar varies by less than this from strip to strip
 _MAX_UNEVEN = 1.2  # of the step: sky and distant sea are even along the line, and a coast is not
 _BELOW = 24  # the rows of sea that are looked at
+_LOW_SHORE = 7  # the rows of sky that are looked at
+_OTHER_SIDE = 0.35  # of the step: an opposite one of this size makes it the side of a band
 _WATER, _SKY, _LAND = range(3)
 
 
@@ -113,7 +115,7 @@ def _looks_like_sea(
     height, count = len(profiles), 0
     own, above, beneath, below = np.empty(STRIPS), np.empty(STRIPS), np.zeros(STRIPS), np.empty((_BELOW, STRIPS))
     uneven, neighbours = np.empty((2, STRIPS)), 0
-    highest, quietest = np.zeros(STRIPS), np.zeros(STRIPS)
+    highest, quietest, rim = np.zeros(STRIPS), np.zeros(STRIPS), np.empty((_LOW_SHORE, STRIPS))
     for s in range(STRIPS):
         row = _row_in(s, middle, fall, height, hidden)
         if not row:
@@ -123,6 +125,10 @@ def _looks_like_sea(
             y = min(row + 3 + depth, height - 2)
             below[depth, count] = (profiles[y, s] + profiles[y + 1, s] - profiles[y - 1, s] - profiles[y - 2, s]) / 2
             beneath[count] += abs(below[depth, count]) * (depth >= 3) / (_BELOW - 3)
+        haze = (profiles[row - 10, s] - profiles[row - 18, s]) / 4  # the sky's own slope, over two rows
+        for up in range(_LOW_SHORE):
+            y = row - 2 - up
+            rim[up, count] = (profiles[y, s] + profiles[y + 1, s] - profiles[y - 1, s] - profiles[y - 2, s]) / 2 - haze
         for y in range(FIRST_ROW + 4, row - GAP if unmapped else 0):
             highest[count], quietest[count] = (
                 max(highest[count], abs(steps[y, s])),
@@ -140,6 +146,9 @@ def _looks_like_sea(
     step, sky, sea = quantile(own[:count], 0.5), quantile(above[:count], 0.5), quantile(beneath[:count], 0.5)
     if step < max(_MIN_STEP, _FAINT * sky) or (step < _STARK * sky and sea < 1.65 * sky):
         return False
+    for up in range(_LOW_SHORE):  # a waterline has the top of its shore just above it
+        if -sign * quantile(rim[up, :count], 0.5) > _OTHER_SIDE * step:
+            return False
     if max(quantile(uneven[0, :neighbours], 0.5), quantile(uneven[1, :neighbours], 0.5)) > _MAX_UNEVEN * step:
         return False
     if abs(fall) < 0.3 and abs(middle - height / 2) > 0.3 * height:
@@ -151,7 +160,7 @@ def _looks_like_sea(
     against = 0
     if step >= _CLEAR * sky:  # a band has a second side
         for depth in range(_BELOW):
-            against += -sign * quantile(below[depth, :count], 0.5) > 0.35 * step
+            against += -sign * quantile(below[depth, :count], 0.5) > _OTHER_SIDE * step
         return not against
     for at in range(count):  # with no map, any sharp edge further up may be a skyline
         against += highest[at] > max(0.4 * step, 12 * quietest[at])

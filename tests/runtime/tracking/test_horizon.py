@@ -52,6 +52,14 @@ def test_a_shore_is_no_horizon(land):
     assert find_horizon(prepare(np.where((rows >= tops) & (rows < 140), ground, counts).astype(np.uint8))) is None
 
 
+@pytest.mark.parametrize("share", [0.6, 1])
+def test_the_waterline_of_a_low_shore_is_no_horizon(share):
+    counts = 255 - Lens(24, 6).picture()
+    counts[129:133, : round(share * WIDTH)] = 255
+    horizon = find_horizon(prepare(cv2.GaussianBlur(counts, (0, 0), 0.8)))
+    assert horizon is None or horizon[:2] == pytest.approx((129, 129), abs=1)
+
+
 def test_the_scene_map_refuses_a_coast_that_looks_like_sky():
     image, scene = prepare(Lens(24, 6).picture()), np.zeros((3, 32, 40), np.uint8)
     scene[0, 16:] = scene[1, :16] = 200
