@@ -31,12 +31,15 @@ TRACK = np.dtype(
         ("age_s", "f8"),  # from its first sighting to its latest
         ("whole_px", "f8"),  # its greatest recent length in one piece
         ("evidence", "f8"),  # 1 confirms it
+        ("proof_per_s", "f8"),  # of its latest clear detection, halved by each weak one since
         ("seen_s", "f8"),  # the time for which it has been detected
         ("lead", "f8"),  # of its kind, in the vote
+        ("alarm_s", "f8"),  # for how much longer it has called for an alarm than not
         ("kind", "i8"),
         ("hits", "i8"),
         ("number", "i8"),  # 0 until it has one
         ("confirmed", "?"),
+        ("alarming", "?"),  # it has called for an alarm for long enough
         ("sudden", "?"),  # it came from nothing on the water, and not over the frame's edge
         ("cut", "?"),  # by the frame's edge, so that its size is only a lower limit
         ("away", "?"),  # the camera has turned from its place
@@ -44,13 +47,13 @@ TRACK = np.dtype(
     align=True,
 )
 # The columns of a detection. The first four are its box.
-SIZE, KIND, VOTE, PROOF_PER_S, WEAK, AFLOAT, LOW, JOINED = 2, 4, 5, 6, 7, 8, 9, 10
+SIZE, KIND, VOTE, PROOF_PER_S, WEAK, AFLOAT, LOW, ALARM, JOINED = 2, 4, 5, 6, 7, 8, 9, 10, 11
 
 _CALM, _AGILE = 1.5, 800.0  # the limits of a track's agility
 _UNSTEADY = 12.0  # the least agility while the camera's motion is not measured
 RECALL_S = 2.0  # after this long out of view, the compass knows a place better than the picture does
 _SETTLED_S, _RESIZING = 1.0, 1.25  # from this age, its size changes by at most this factor a sighting
-_FAR = 5.0  # frame widths
+_FAR, _BEYOND = 5.0, 2.0  # frame widths
 
 
 @kernel
@@ -80,8 +83,12 @@ def predict(
         )
         if recalled:
             place[0], place[1] = _in_picture(to_pixels, track["ray"], width)
-        elif abs(x) + abs(y) < _FAR * width:
-            place[0], place[1] = project(homography, x, y)
+        else:  # far outside the frame, the perspective is too uncertain to extend
+            margin = _BEYOND * width
+            near_x, near_y = min(max(x, -margin), width + margin), min(max(y, -margin), height + margin)
+            to_x, to_y = project(homography, near_x, near_y)
+            place[0] = to_x + cos * (x - near_x) - sin * (y - near_y)
+            place[1] = to_y + sin * (x - near_x) + cos * (y - near_y)
         velocity[0], velocity[1] = cos * velocity[0] - sin * velocity[1], sin * velocity[0] + cos * velocity[1]
         track["away"] = not (0 <= place[0] <= width and 0 <= place[1] <= height)
         if track["away"] and track["cut"] and track["away_s"] == 0:  # it may be sailing out of a steady picture

@@ -5,20 +5,22 @@ import numpy as np
 from ..arrays import Array
 from . import kalman
 from .flow import project
-from .kalman import JOINED, KIND, LOW, PROOF_PER_S, SIZE, VOTE
+from .kalman import ALARM, JOINED, KIND, LOW, PROOF_PER_S, SIZE, VOTE, WEAK
 from .kernel import kernel, nowhere
 
 _COAST_S = 3.0  # a confirmed track outlives a gap this long, and an old one up to the longer time
 _TENTATIVE_COAST_S = 0.5
 _HIDDEN_S = 60.0
 _AWAY_S, _REMEMBERED_S = 20.0, 120.0  # out of view: without a true bearing, and with one
-_UNTIMED_S = 0.1  # what a frame counts for when frames carry no times
+_UNTIMED_S = 0.1  # what a first sighting counts for, and every frame when frames carry no times
 _BREAKER_S = 1.1  # what is low and comes from nothing must outlast a breaking wave
 _OUTLAST, _LONGEST_WAIT_S = 4.0, 5.0  # in a rough sea, anything low must outlast the waves by this factor
 _WAVE_S, _GONE_S = 2.0, 0.35  # a wave lasts no longer than the first, and is over when missed for the second
 _ROUNDING = 1e-6
 _FADE_PER_S = 0.6  # of the evidence, while an unconfirmed track is missed
 _VOTE_S = 2.0  # a class that has lost for this long is replaced, however long it led
+_ALARM_S = 1.5  # a buoy or a bird may look like a swimmer for less than this
+WEAK_VOTE, SPECK_PX = 0.3, 48
 _SHRINK_PER_S = 0.01
 _CROSSING_PX_PER_S = 1.5
 _MIN_CROSSER_S, _MIN_CROSSER_PX = 1.0, 10  # anything briefer or smaller is a glint or a stray piece
@@ -107,7 +109,12 @@ def _count_sighting(track: Array, detection: Array, crossing: bool, rays: Array,
     untimed_s = _UNTIMED_S if step_s == 0 and track["hits"] > 1 else 0.0
     track["age_s"] += track["placed_s"] + untimed_s
     track["placed_s"] = track["missed_s"] = track["away_s"] = track["hidden_s"] = 0.0
-    track["evidence"] += detection[PROOF_PER_S] * (step_s + untimed_s)
+    # A weak sighting of what was clear a moment ago says more than one of what has always been faint.
+    if not detection[WEAK]:
+        track["proof_per_s"] = detection[PROOF_PER_S]
+    first = track["hits"] == 1 and detection[SIZE] * detection[SIZE + 1] >= SPECK_PX  # specks line up by chance
+    track["evidence"] += max(detection[PROOF_PER_S], track["proof_per_s"]) * (step_s + untimed_s + first * _UNTIMED_S)
+    track["proof_per_s"] *= 0.5 if detection[WEAK] else 1.0
     track["seen_s"] += step_s + untimed_s
     track["sudden"] &= detection[LOW] > 0
     outlast_s = max(_BREAKER_S * track["sudden"], min(_OUTLAST * wave_s, _LONGEST_WAIT_S) * detection[LOW])
@@ -121,6 +128,10 @@ def _count_sighting(track: Array, detection: Array, crossing: bool, rays: Array,
     if not detection[JOINED]:
         length = max(detection[SIZE], detection[SIZE + 1])
         track["whole_px"] = max(length, track["whole_px"] * (1 - _SHRINK_PER_S * step_s))
+    # A name outvotes `object`, so an alarm has a count of its own, in which every class weighs the same.
+    say = 1.0 if detection[ALARM] else -WEAK_VOTE if detection[WEAK] else -1.0
+    track["alarm_s"] = min(max(track["alarm_s"] + say * min(step_s + untimed_s, _ALARM_S / 2), 0.0), _ALARM_S)
+    track["alarming"] = track["alarm_s"] > (0 if track["alarming"] else _ALARM_S - _ROUNDING)
     vote = detection[VOTE] * (min(step_s, _VOTE_S / 3) or 0.03)
     if detection[KIND] == track["kind"]:
         track["lead"] = max(track["lead"], min(track["lead"] + vote, _VOTE_S * detection[VOTE]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from .kalman import KIND, PROOF_PER_S, RECALL_S, SIZE, WEAK, compare, is_cut
+from .kalman import KIND, PROOF_PER_S, RECALL_S, SIZE, WEAK, compare, has_ray, is_cut
 from .kernel import kernel, nowhere
 
 _NO_MATCH = 1.7  # the cost from which a pair is refused
@@ -11,6 +11,8 @@ _CLOSE_FIT = 0.6
 _MAX_JERK = 0.25  # of the frame's width
 _TENTATIVE = 0.9  # the least cost of an unconfirmed track, so that confirmed ones choose first
 _SLIVER_S = 4.0  # what may be a remembered track coming back is not taken for a new one sooner
+_DRIFT_PER_S = 0.01  # of the frame's width: without a compass, errors add up while a place is out of view
+_PART_SHOWN, _MOST_SHOWN = 0.2, 0.75  # of a remembered track's length, at the frame's edge
 _COVERED = 0.6  # of a track's box: with this much inside a detection, it may be hidden there
 
 
@@ -57,16 +59,17 @@ def _candidates(
                 if abs(detection[1] - track["expected"][1]) > reach_y + track["size"][1] + 2 * detection[SIZE + 1]:
                     continue
                 cost = _cost(track, detection, reach_x, reach_y, height, width)
-                if cost < _NO_MATCH and _is_sliver(track, detection, height, width):
+                if cost < _NO_MATCH and _is_sliver(tracks, at, detection, height, width):
                     detection[PROOF_PER_S] = min(detection[PROOF_PER_S], 1 / _SLIVER_S)
                 elif cost < _limit(track, detection, followed[index], jerk > 0):
-                    followed[index] |= not track["confirmed"]
                     found.append((at, index, cost))
                     held |= track["confirmed"]
                     if cost < least:
                         least, own[at] = cost, index
                 if shared_area(track, detection) > _COVERED * track["size"][0] * track["size"][1]:
                     covering[at] = index
+            if own[at] >= 0 and not track["confirmed"]:
+                followed[own[at]] = True
         if steady or held:  # else the camera may have jerked unseen, since every track has lost its target at once
             break
 
@@ -87,11 +90,9 @@ def _limit(track: Array, detection: Array, followed: bool, jerked: bool) -> floa
     """A track that has long been missing is looked for widely, so it takes only a close fit or what was seen twice."""
     if jerked:
         return 0.0 if detection[WEAK] else 1.3
-    return (
-        _CLOSE_FIT
-        if track["placed_s"] > RECALL_S and not followed
-        else _NO_MATCH - 0.5 * detection[WEAK] * track["confirmed"]
-    )
+    if track["placed_s"] > RECALL_S and not followed and (track["confirmed"] or track["away_s"]):
+        return _CLOSE_FIT
+    return float(_NO_MATCH - 0.5 * detection[WEAK] * track["confirmed"])
 
 
 @kernel
@@ -110,7 +111,10 @@ def _reach(track: Array, axis: int, width: int) -> float:
     travel = abs(track["velocity"][axis]) * track["placed_s"]
     spread = 3.5 * np.sqrt(track["variance"][axis])
     if track["away_s"] > RECALL_S:  # the compass is late, and the target has had time to move
-        return float(min(spread, 0.05 * width) + 0.6 * travel + width * (0.03 if axis else 0.14))
+        drift = 0.0 if has_ray(track) else _DRIFT_PER_S * track["away_s"]
+        # What looked like a rise or a fall may have been only our own heave.
+        slack = travel + width * (0.03 + drift / 2) if axis else 0.6 * travel + width * (0.14 + drift)
+        return float(min(spread, 0.05 * width) + slack)
     limit = 0.03 * width + 0.6 * travel + min(track["agility"], 0.15 * width) if track["confirmed"] else 0.2 * width
     return float(4 + min(spread, limit))
 
@@ -131,11 +135,23 @@ def _cost(track: Array, detection: Array, reach_x: float, reach_y: float, height
 
 
 @kernel
-def _is_sliver(track: Array, detection: Array, height: int, width: int) -> bool:
-    """Whether too little has come into the frame to say that it is this remembered track, and not its neighbour."""
-    alike = 0.75 < detection[SIZE] / track["size"][0] < 1.3 and 0.75 < detection[SIZE + 1] / track["size"][1] < 1.3
-    partial = is_cut(detection, height, width) and not alike and detection[SIZE] < width / 5
-    return bool(partial and track["away_s"] > RECALL_S)
+def _is_sliver(tracks: Array, at: int, detection: Array, height: int, width: int) -> bool:
+    """Whether too little has come into the frame to say that it is this remembered track, and not its neighbour.
+
+    A small part is enough if it has the right height or length, and fits no other track.
+    """
+    if tracks[at]["away_s"] <= RECALL_S or not is_cut(detection, height, width) or detection[SIZE] >= width / 5:
+        return False
+    across, down = detection[SIZE] / tracks[at]["size"][0], detection[SIZE + 1] / tracks[at]["size"][1]
+    if not (_MOST_SHOWN < max(across, down) < 1.3 and min(across, down) > _PART_SHOWN):
+        return True
+    for other in range(len(tracks) if min(across, down) <= _MOST_SHOWN else 0):
+        rival = tracks[other]
+        if other != at and rival["confirmed"]:
+            cost = _cost(rival, detection, _reach(rival, 0, width), _reach(rival, 1, width), height, width)
+            if cost < _NO_MATCH:
+                return True
+    return False
 
 
 @kernel

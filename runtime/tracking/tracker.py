@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import exp, inf
+from math import exp, hypot, inf
 
 import numpy as np
 
+from ..alerts.table import KINDS, Priority
+from ..arrays import Array
 from ..cadence import Cadence
 from ..frame import Frame
 from ..targets import Box, Target
@@ -19,11 +21,11 @@ _BREAK_S = 10.0  # nothing is followed across so long a pause between frames
 _LONGEST_COAST_S = 20.0
 _SHOWN_AFLOAT_S, _SHOWN_S = 0.5, 1.0  # a missed track is still reported for this long
 _UNNAMED = "object"  # the class of what stands out without being recognised
+_RELEVELLED = 0.02  # radians
 _NO_RAYS = np.zeros((3, 3))
 
 # For how long a detection must last to be believed. What is faint on the water may be foam.
 _SURE_S, _DOUBTFUL_S, _FOAM_S, _WEAK_S = 0.3, 1.0, 1.5, 3.0
-_SPECK_PX = 48
 _WAVE_HEIGHT, _WAVE_LENGTH = 1 / 25, 1 / 4  # of the frame's width: what is larger is no wave
 _SEA_STATE_S = 120.0  # for about this long, the life of the longest wave is remembered
 _MASK_SCORES, _INSTANCE_SCORES = (0.7, SURE_SCORE), (0.25, 0.5)  # doubtful and sure
@@ -56,6 +58,7 @@ class Tracker:
         self._latest: dict[int, Target] = {}
         self._codes: dict[_Kind, int] = {}
         self._cadence, self._time_s, self._sea = Cadence(), 0.0, _SeaState()
+        self._to_pixels: Array = _NO_RAYS
         self._size_hw: tuple[int, ...] = ()
 
     def new_id(self, box: Box | None = None) -> int:
@@ -90,6 +93,7 @@ class Tracker:
             return []
 
         rays, to_pixels = (_NO_RAYS, _NO_RAYS) if motion.rays is None else (motion.rays, np.linalg.inv(motion.rays))
+        self._level_rays(motion, to_pixels)
         kalman.predict(self._tracks, motion.homography, motion.error_px, to_pixels, float(step_s), height, width)
         targets, joined = join_with_history([t for t in targets if not (frame.still and t.weak)], self._tracks)
         if frame.still:
@@ -124,6 +128,13 @@ class Tracker:
                 missed.append(replace(last, box=box, mask=mask, predicted=True, hull_reason="not seen"))
         return missed
 
+    def _level_rays(self, motion: Motion, to_pixels: Array) -> None:
+        """When a horizon corrects which way is down, the directions that were noted before it are corrected too."""
+        turn = _NO_RAYS if motion.rays is None else motion.rays @ motion.homography @ self._to_pixels
+        if motion.error_px <= MEASURED_PX and hypot(*turn[2, :2].tolist()) > _RELEVELLED:
+            self._tracks["ray"] = self._tracks["ray"] @ turn.T
+        self._to_pixels = to_pixels
+
     def _row(self, target: Target, width: int) -> tuple[float, ...]:
         code = self._codes.setdefault(
             (target.class_name, target.alert, target.has_hull, target.afloat), len(self._codes)
@@ -134,11 +145,11 @@ class Tracker:
         needed_s = _WEAK_S if target.weak else _SURE_S + doubt * (_DOUBTFUL_S - _SURE_S)
         if target.afloat and (target.weak or unnamed):
             needed_s += _FOAM_S
-        elif target.afloat and target.box.area < _SPECK_PX:
+        elif target.afloat and target.box.area < life.SPECK_PX:
             needed_s += _FOAM_S / 2
         low = target.afloat and target.box.h < _WAVE_HEIGHT * width and target.box.w < _WAVE_LENGTH * width
-        vote = (0.2 if unnamed else 1) * (0.3 if target.weak else 1)
-        return *target.box, code, vote, 1 / needed_s, target.weak, target.afloat, low
+        vote = (0.2 if unnamed else 1) * (life.WEAK_VOTE if target.weak else 1)
+        return *target.box, code, vote, 1 / needed_s, target.weak, target.afloat, low, _is_alarm(target.alert)
 
     def _numbered(self, targets: Sequence[Target], report: list[list[float]]) -> list[Target]:
         numbers, confirmed, codes = (self._tracks[name] for name in ("number", "confirmed", "kind"))
@@ -151,6 +162,8 @@ class Tracker:
                 continue
             numbers[at] = numbers[at] or self.new_id()
             class_name, alert, has_hull, afloat = kinds[codes[at]]
+            if _is_alarm(alert) and self._confirming and not (self._tracks["alarming"][at] or self._cadence.sparse):
+                alert = "contact"
             numbered.append(
                 replace(
                     target,
@@ -165,3 +178,7 @@ class Tracker:
                 )
             )
         return numbered
+
+
+def _is_alarm(alert: str) -> bool:
+    return alert in KINDS and KINDS[alert].priority is Priority.ALARM

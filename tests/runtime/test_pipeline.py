@@ -29,7 +29,7 @@ def test_stream_gives_what_process_gives(warm):
     with Pipeline(model=warm) as one, Pipeline(model=warm) as other:
         streamed = list(one.stream(frames))
         assert [outcome(result) for result in streamed] == [outcome(other.process(frame)) for frame in frames]
-    assert [[target.box for target in result.targets] for result in streamed[2:4]] == [[], [SHIP]]  # once confirmed
+    assert [[target.box for target in result.targets] for result in streamed[1:3]] == [[], [SHIP]]  # once confirmed
     assert "over_temperature" in raised(streamed)
 
 

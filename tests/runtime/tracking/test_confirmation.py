@@ -68,6 +68,43 @@ def test_the_class_is_a_vote_in_which_a_name_beats_object():
     }
 
 
+SWIMMER = boat(20, 120, 16, 8, name="person", alert="person_in_water", afloat=False)
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+@pytest.mark.parametrize("name", ["object", "ship"])
+@pytest.mark.parametrize(("lasts_s", "every_s"), [(0.2, 0.6), (1.0, 3.0)])
+def test_a_buoy_that_looks_like_a_swimmer_now_and_then_is_no_alarm(fps, name, lasts_s, every_s):
+    watch = Watch(fps)
+    watch.play(12, lambda t: [SWIMMER if (t + 0.01) % every_s < lasts_s else boat(20, 120, 16, 8, name=name)])
+    assert [alert.kind for alert in watch.alerts] == ["contact"]
+
+
+@pytest.mark.parametrize("fps", [1, 5, 30])
+@pytest.mark.parametrize("from_s", [0, 5])
+def test_a_steady_swimmer_is_an_alarm_within_two_seconds(fps, from_s):
+    watch = Watch(fps)
+    watch.play(from_s, lambda t: [boat(20, 120, 16, 8, name="object")])
+    watch.play(2 + 1 / fps, lambda t: [SWIMMER])
+    assert len(watch.raised("person_in_water")) == 1
+
+
+def test_a_swimmer_whom_waves_hide_or_blur_is_an_alarm_and_stays_one():
+    faint, watch = replace(SWIMMER, alert="contact", score=0.5, weak=True), Watch()
+    results = watch.play(20, lambda t: [[SWIMMER], [SWIMMER], [faint], []][int(2.5 * t) % 4])
+    assert len(watch.raised("person_in_water")) == 1
+    assert {one.alert for result in results[40:] for one in result.targets} == {"person_in_water"}
+
+
+def test_a_swimmer_in_a_still_or_in_frames_far_apart_is_an_alarm_at_once():
+    counts = np.zeros((256, 320))
+    assert Tracker(confirming=True).update(Frame(counts, still=True), [SWIMMER])[0].alert == "person_in_water"
+    watch = Watch(0.2)
+    watch.play(15, lambda t: [])
+    watch.see([SWIMMER])
+    assert watch.raised("person_in_water")
+
+
 def test_frames_without_times_or_far_apart_still_give_targets():
     for step_s, frames in ((0, 4), (5, 2)):
         tracker = Tracker(confirming=True)
