@@ -242,6 +242,7 @@ def test_cameras_share_port_and_journal_and_have_their_own_health(aboard, out, l
 def test_a_restart_appends_and_announces_what_is_unacknowledged(aboard, out, listener):
     with aboard(FakeCamera(burning).source):
         (first,) = eventually(lambda: listener.heard(kind="over_temperature"))
+        eventually(lambda: listener.heard(kind="contact"))  # or the next run would hear it as its own
     with (out / "alerts.jsonl").open("ab") as file:
         file.write(b'{"version":1,"id":9\0\0\0')  # as a power cut leaves it
     before = (out / "alerts.jsonl").read_bytes()
