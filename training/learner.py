@@ -30,7 +30,8 @@ class Learner:
         self.design, self.settings, self.device, self.step = design, settings, device, 0
         self.loss = settings.loss or ("edge-dice" if design.network == "iernet" else "ce-dice")
         self.feedback = _FEEDBACK_WEIGHT * (design.network == "global-edge" and "feedback" not in settings.without)
-        self.peak_rate, encoder_share = _RATES.get(self.start, _FINE_TUNING_RATE)
+        usual_rate, encoder_share = _RATES.get(self.start, _FINE_TUNING_RATE)
+        self.peak_rate = settings.learning_rate or usual_rate
         torch.manual_seed(settings.seed)
         self.network = design.build().to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         if device.type == "cuda":  # some filters are fixed only because a CPU is slow to train them

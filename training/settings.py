@@ -19,6 +19,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
     simulated: float = 0.0  # the share of samples that come from the simulator
     backdrops: str | None = None  # a folder of real pictures for the simulator to put its targets into
     shares: tuple[tuple[str, float], ...] = ()  # subfolders, each with its share of the labelled samples
+    learning_rate: float | None = None  # the peak; by default one that suits the start
     batch: int = 1  # times the usual number of crops in a step
     bf16: bool = False  # on a CPU; a GPU always uses it
     hull_classes: tuple[str, ...] | None = None

@@ -44,11 +44,11 @@ def busy_sky(seed: int, picture: Array, scene_map: Labels, cloudy: Array, cut_ou
     brightest = cv2.dilate(behind, _NEAR)
     calm = cv2.morphologyEx(clouds, cv2.MORPH_GRADIENT, _NEAR) < 5 + 0.7 * cv2.erode(clouds, _NEAR)  # sky, or a bank
     free = (brightest < 215) & (brightest - cv2.erode(behind, _NEAR) < 90) & calm
-    places = np.argwhere(free[: int(0.75 * len(picture))])
+    places = np.argwhere(free[: int(0.8 * len(picture))])
     busy = cv2.blur(cv2.absdiff(brightest, behind), (31, 31))[tuple(places.T)] + 1.0
     for place in chance.rng.choice(places, chance.count(1, 4), p=busy / busy.sum()) if len(places) else ():
         peak = chance.scale(22, 300) + 1.2 * noise + float(brightest[tuple(place)] - behind[tuple(place)])
-        if chance(0.2 if noise else 0.4):
+        if chance(0.2 if noise else 0.5):
             image += max(peak, 110) * _real_aircraft(chance.one_of(cut_outs), place, labels, chance)
         else:
             image += peak * _speck(place, labels, noise, chance)
@@ -150,7 +150,7 @@ def _speck(place: Array, labels: Labels, noise: float, chance: Chance) -> Array:
     rows, columns = np.ogrid[: labels.shape[0], : labels.shape[1]]
     x, y = columns - place[1] - chance.around(0.5), rows - place[0] - chance.around(0.5)
     tall = chance.scale(0.6, 1.8) + noise / 60
-    added: Array = np.exp(-((x / (tall * chance.scale(1, 1.6))) ** 2) - (y / tall) ** 2)
+    added: Array = np.exp(-((x / (tall * chance.scale(1, 2.8))) ** 2) - (y / tall) ** 2)
     labels[(added > 0.3) | (np.hypot(x, y) < 1.4)] = AIRCRAFT
     if chance(0.6 if noise else 0.05):
         turn = chance.around(math.pi)

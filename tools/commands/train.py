@@ -27,6 +27,7 @@ _DEFAULT = TrainingSettings()
 @click.option(
     "--share", "shares", type=(str, click.FloatRange(0, 1)), multiple=True, help="A subfolder's share of DIR's samples."
 )
+@click.option("--learning-rate", type=click.FloatRange(1e-6, 1), help="At its peak.  [default: 0.003 to fine-tune]")
 @click.option("--batch", type=click.IntRange(1, 64), default=1, help="Times the usual crops a step. Try 8 on a GPU.")
 @click.option("--pause-at", metavar="STEP", type=click.IntRange(1), help="Stop there. Run again to go on.")
 @click.option("--bf16", is_flag=True, help="Train in bfloat16 on a CPU. Faster where the processor has it.")
