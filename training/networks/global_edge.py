@@ -119,5 +119,6 @@ class GlobalEdge(nn.Module):
             contrast = local_contrast(image := 2 * image - 1)
             return torch.cat([image, contrast], 1) * polarity(contrast, self.training)
         contrast = coarse_contrast(functional.avg_pool2d(image, 2))
-        sign = polarity(contrast, self.training)
+        # Only the finest part decides, or a dark gap between clouds would outvote the aircraft in it.
+        sign = polarity(contrast - enlarged(functional.avg_pool2d(contrast, 4), 4), self.training)
         return torch.cat([(image - 0.5) * (2 * sign), functional.interpolate(contrast * sign, scale_factor=2)], 1)
