@@ -33,7 +33,7 @@ gpu-wheels:
 	"$(GPU_WORK)/bin/pip" install -q setuptools wheel numpy 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-profiler-api==13.0.*'
 	$(call pycuda-wheel,$(GPU_WORK),libcuda.so.1,-O1,$(GPU_WHEELS))
 	"$(GPU_WORK)/bin/pip" download -q --no-deps --only-binary :all: -d $(GPU_WHEELS) \
-		cuda-bindings cuda-pathfinder cuda-slic mako msgspec platformdirs pymediainfo pyserial pytools siphash24
+		cuda-bindings cuda-pathfinder cuda-slic mako msgspec platformdirs 'pymediainfo<8' pyserial pytools siphash24
 	rm -rf "$(GPU_WORK)"
 
 # The tests' PyCUDA is the real one, linked to the stand-in driver of tests/support.
