@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..common.errors import InputError
+from ..engines.classes import VESSEL_NAMES
 from ..runtime.arrays import Array
 from .sample import IGNORE
 
@@ -17,7 +18,7 @@ _SURROUNDINGS = frozenset(
     {"sea", "water", "ocean", "sky", "land", "other", "none", "nothing", "empty", "void", "unlabeled", "unlabelled"}
 )
 _OTHER_NAMES = {
-    "ship": ("boat", "vessel", "watercraft", "yacht", "sailboat", "ferry", "barge"),
+    "ship": tuple(VESSEL_NAMES),
     "aircraft": ("airplane", "aeroplane", "plane", "helicopter", "drone", "uav"),
     "person": ("people", "human", "swimmer"),
     "object": ("buoy", "debris", "obstacle"),

@@ -43,6 +43,10 @@ class TargetClass(Struct, frozen=True, kw_only=True):
         return structs.replace(self, **given)
 
 
+VESSEL_NAMES = frozenset(
+    "barge boat carrier ferry liner sailboat ship speedboat tanker trawler tug tugboat vessel warship watercraft "  # noqa: SIM905
+    "yacht".split()
+)
 VESSEL = TargetClass(places=("water",), hull=True)
 BY_NAME = {
     "aircraft": TargetClass(places=("sky", "land")),

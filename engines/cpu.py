@@ -1,8 +1,7 @@
 """Running a model on the CPU, with ONNX Runtime."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from hashlib import sha256
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,9 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as native
-from platformdirs import user_cache_path
 
+from ..common.cache import kept
 from ..common.errors import InputError
-from ..common.files import write_atomically
 from .model_info import BUNDLED_MODEL, ModelInfo
 from .network import Network
 
@@ -59,26 +57,17 @@ def explaining(failure: str, remedy: str) -> Iterator[None]:
 
 def _for_a_run(graph: bytes, *, keep: bool) -> tuple[bytes, bool]:
     """The result can be kept for the next start, because importing onnx takes longer than anything else in one."""
-    kept = user_cache_path("thermwatch") / "cpu-graph"
-    code = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("graphs.py", "rewrites.py"))
 
-    def seal(content: bytes) -> bytes:
-        """It fits neither a damaged file, nor one made from another model or by other code."""
-        return sha256(code + graph + content).digest()
+    def make() -> bytes:
+        from .graphs import coarsened
+        from .rewrites import rewritten_for_cpu
 
-    with suppress(OSError):
-        if keep and (stored := kept.read_bytes())[:32] == seal(stored[32:]):
-            return stored[33:], bool(stored[32])
+        shortened, coarse = coarsened(graph)
+        return bytes([coarse]) + rewritten_for_cpu(shortened)
 
-    from .graphs import coarsened
-    from .rewrites import rewritten_for_cpu
-
-    shortened, coarse = coarsened(graph)
-    content = bytes([coarse]) + rewritten_for_cpu(shortened)
-    if keep:
-        with suppress(OSError):  # the next start is only slower
-            write_atomically(kept, seal(content) + content)
-    return content[1:], coarse
+    code = (Path(__file__).with_name(name).read_bytes() for name in ("graphs.py", "rewrites.py"))
+    content = kept("cpu-graph", b"".join([*code, graph]), make) if keep else make()
+    return content[1:], bool(content[0])
 
 
 class CpuNetwork(Network):

@@ -9,13 +9,10 @@ import msgspec
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ..common.errors import InputError
-from .classes import ClassSettings
+from .classes import VESSEL_NAMES, ClassSettings
 from .model_info import BACKGROUND, MAX_CLASSES, METADATA_KEY, BoxOutput, ModelInfo, OwnInput
 
 _MIN_SCORE, _PADDING = 0.25, 114  # what its own predict() uses
-_VESSELS = frozenset(
-    "barge boat carrier ferry liner sailboat ship speedboat tanker trawler tug tugboat vessel warship yacht".split()  # noqa: SIM905
-)
 _WHAT_WORKS = "Export a YOLOv8, YOLO11 or YOLO26 detection or segmentation model: yolo export format=onnx"
 _Side = Annotated[int, msgspec.Meta(ge=1, le=8192)]
 
@@ -106,7 +103,7 @@ def _read_export(metadata: Mapping[str, str], name: str) -> _Export:
 def _is_vessel(name: str) -> bool:
     """By its last word, so that a "cargo ship" is one and a "ship wake" is not."""
     words = name.lower().replace("_", " ").replace("-", " ").split()
-    return any(word.removesuffix("s") in _VESSELS for word in words[-1:])
+    return any(word.removesuffix("s") in VESSEL_NAMES for word in words[-1:])
 
 
 def _end_at_the_anchors(graph: GraphProto, name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import ctypes
 import hashlib
-import logging
 import os
 import sys
 from contextlib import suppress
@@ -10,12 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
-from ...common.files import write_atomically
+from ...common.cache import kept
 from ...engines.cuda import Gpu, GpuUnavailableError
-
-logger = logging.getLogger(__name__)
 
 _FILES = ("essg.cu", "connectivity.cu", "vote.cu")
 _OPTIONS = ("--std=c++17", "--fmad=false")  # a fused multiply-add rounds differently from the CPU's two steps
@@ -31,20 +26,7 @@ def compile_kernels(gpu: Gpu) -> bytes:
     nvrtc = load_nvrtc(int(gpu.cuda.partition(".")[0]))
     inputs = kernel_source(), _OPTIONS, nvrtc.nvrtcVersion()[1:], gpu.cuda
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]
-    path = platformdirs.user_cache_path("thermwatch") / "kernels" / f"{key}.{gpu.architecture}"
-    with suppress(OSError):
-        cached = path.read_bytes()
-        if cached[:32] == hashlib.sha256(cached[32:]).digest():
-            return cached[32:]
-
-    cubin, _ = run_nvrtc(nvrtc, gpu.architecture)
-    try:
-        write_atomically(path, hashlib.sha256(cubin).digest() + cubin)
-    except OSError as error:
-        logger.warning(
-            "The GPU kernels will be compiled at every start: %s is not writable (%s).", path.parent, error.strerror
-        )
-    return cubin
+    return kept(f"kernels/{key}.{gpu.architecture}", b"", lambda: run_nvrtc(nvrtc, gpu.architecture)[0])
 
 
 def run_nvrtc(nvrtc: Any, architecture: str, *further_options: str) -> tuple[bytes, str]:
