@@ -13,6 +13,7 @@ from ..cadence import Cadence
 from ..frame import Frame
 from ..targets import Box, Target
 from . import kalman, life
+from .following import Follower
 from .matching import assign, shared_area
 from .motion import MEASURED_PX, UNKNOWN, Motion
 from .pieces import SURE_SCORE, join_with_history
@@ -58,6 +59,7 @@ class Tracker:
         self._latest: dict[int, Target] = {}
         self._codes: dict[_Kind, int] = {}
         self._cadence, self._time_s, self._sea = Cadence(), 0.0, _SeaState()
+        self._follower = Follower()
         self._to_pixels: Array = _NO_RAYS
         self._size_hw: tuple[int, ...] = ()
 
@@ -99,6 +101,7 @@ class Tracker:
         if frame.still:
             return [replace(target, track=self.new_id()) for target in targets]
 
+        targets += self._follower.find(frame, self._tracks, targets)
         rows = [(*self._row(target, width), index in joined) for index, target in enumerate(targets)]
         detections = np.array(rows, float).reshape(-1, kalman.JOINED + 1)
         own, covering = assign(self._tracks, detections, motion.error_px <= MEASURED_PX, height, width)
@@ -110,6 +113,7 @@ class Tracker:
         if watching:
             life.mark_sudden(self._tracks, motion.homography, height, width)
         numbered = self._numbered(targets, report.tolist())
+        self._follower.note(frame, numbered)
         if len(self._latest) > 2 * len(self._tracks):
             self._latest = {number: self._latest[number] for number in self.numbers & self._latest.keys()}
         self._latest |= {target.track: target for target in numbered}
