@@ -95,7 +95,7 @@ def clock_s(utc: datetime | None, time_s: float) -> float:
 
 def when(utc: datetime | None, time_s: float, file: str | None = None) -> str:
     if utc:
-        return f"{_in_utc(utc).isoformat(' ')[:19]} UTC"
+        return f"{_in_utc(utc).isoformat(' ')[:19]} UTC" + (f", {file}" if file else "")
     return file or f"{time_s:.1f} s"
 
 

@@ -102,6 +102,13 @@ def test_the_page_holds_the_whole_patrol_and_needs_no_other_file(patrol):
     assert "<script" not in html and "&lt;script&gt;" in html
 
 
+def test_a_still_is_named_though_it_has_a_date(tmp_path):
+    stills = [alert_of(1, "hot_zone", file="bow.jpg", still=True), alert_of(2, "contact", 60, file="a.jpg", still=True)]
+    html = written(write_journal(tmp_path, [*stills, alert_of(3, "contact", 120, file="patrol.seq")]), ".html")
+    assert re.findall(r">2027-03-01 (.*?)<td>CONTACT", html) == ["22:01:00 UTC, a.jpg", "22:02:00 UTC"]
+    assert "2027-03-01 22:00:00 UTC, bow.jpg" in html
+
+
 def test_names_stay_text_in_csv_and_geojson(patrol):
     rows = list(csv.DictReader(written(patrol, ".csv").splitlines(keepends=True)))
     assert [row["kind"] for row in rows] == ["camera_lost", "contact", "camera_blinded", "hot_zone"]
