@@ -34,6 +34,13 @@ def test_the_text_shows_the_calibration_or_why_there_is_none(tmp_path, capsys):
     assert all(part in text for part in ("34.10 °C", "emissivity 0.95", "750 at 25 a second", "--span-c"))
 
 
+def test_only_the_first_frame_is_said_to_have_its_size(tmp_path, capsys):
+    for name, shape in ("a", (4, 6)), ("b", (8, 10)):
+        (tmp_path / f"{name}.fff").write_bytes(fff(np.full(shape, 20000, np.uint16)))
+    assert main(["inspect", str(tmp_path)]) == 0
+    assert "Frames        2\nFirst frame   6x4, uint16, counts 20000 to 20000\n" in capsys.readouterr().out
+
+
 def test_a_truncated_video_counts_the_frames_it_has(tmp_path, capsys):
     (tmp_path / "a.mp4").write_bytes(CLIP.read_bytes()[:10000])
     assert 100 < facts(capsys, tmp_path / "a.mp4")["frames"] < 500

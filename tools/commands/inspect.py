@@ -78,8 +78,8 @@ def _as_text(facts: dict[str, Any]) -> str:
     rate = f" at {facts['fps']:.4g} a second" if facts["fps"] else ""
     rows = {
         "Source": "{source} ({kind})".format(**facts),
-        "Frames": f"{facts['frames'] or 'live'}{rate}, {facts['width']}x{facts['height']}, {facts['depth']}",
-        "First frame": "counts {min_counts:g} to {max_counts:g}".format(**facts),
+        "Frames": f"{facts['frames'] or 'live'}{rate}",
+        "First frame": "{width}x{height}, {depth}, counts {min_counts:g} to {max_counts:g}".format(**facts),
     }
     if calibration := facts["calibration"]:
         rows["Temperatures"] = "{min_c:.2f} to {max_c:.2f} °C, mean {mean_c:.2f}".format(**facts)
