@@ -39,7 +39,7 @@ def command(folder: Path, out: Path, hull_classes: tuple[str, ...], pause_at: in
     try:
         from ...training.loop import train
     except ModuleNotFoundError as error:
-        raise InputError(f"Training needs {error.name}. Install thermwatch with its train extra.") from error
+        raise InputError(f'Training needs {error.name}. Install it with: pip install "thermwatch[train]"') from error
 
     if train(folder, out, TrainingSettings(hull_classes=hull_classes or None, **options), pause_at):
         click.echo(f"Wrote {out / 'model.onnx'}, the best of the checks above, and curves.png.")
