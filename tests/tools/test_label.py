@@ -46,6 +46,14 @@ def test_varied_frames_are_picked_and_read_back_to_the_pixel(footage, model, tmp
         assert drawing["flags"] == {"model-labelled": True} and drawing["imagePath"] == entry.image.name
 
 
+@pytest.mark.parametrize(
+    ("count", "said"), [(1, "1 frame with 1 model-labelled target"), (2, "2 frames with 2 model-labelled targets")]
+)
+def test_what_was_written_is_counted(footage, model, tmp_path, capsys, count, said):
+    assert thermwatch("label", footage, "--out", tmp_path / "set", "--count", count, "--model", model, *SCALE) == 0
+    assert f"Wrote {said} to " in capsys.readouterr().out
+
+
 def test_a_class_that_the_frames_do_not_show_is_kept_and_a_users_set_gets_no_list(model, tmp_path):
     np.save(tmp_path / "calm.npy", scene(ships=()).counts)
     (tmp_path / "theirs").mkdir()

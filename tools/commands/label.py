@@ -58,7 +58,10 @@ def command(source: str, out: Path, count: int, model: str | None, threads: int 
         own.write(image, pick.png(), sync=False)
         own.write(image.with_suffix(".json"), pick.labelme(image.name), sync=False)
     outlines = sum(len(pick.targets) for pick in picks)
-    click.echo(f"Wrote {len(picks)} frames with {outlines} model-labelled targets to {out}.")
+    click.echo(
+        f"Wrote {len(picks)} frame{'s' * (len(picks) != 1)} with {outlines} model-labelled "
+        f"target{'s' * (outlines != 1)} to {out}."
+    )
     click.echo(f"Correct them with: labelme {shlex.quote(str(out))}")
 
 
