@@ -9,7 +9,8 @@ import numpy as np
 from ..targets import HullProfile
 from . import limits
 from .features import SECTIONS, SUSPECT_GUARD, Deviation, HullSample
-from .findings import Reading, Sign, carried
+from .findings import Reading, Sign
+from .held_outline import HeldOutline
 from .history import History, change_k
 from .profile import Strip, measure_hull
 from .strong import strong_zones
@@ -27,12 +28,13 @@ class HullCheck:
         self._before: HullSample | None = None  # the hull before its present trouble
         self._modelled_s = self._judged_s = -inf
         self._judged_px = inf
-        self._outlined = -inf, subject.target
+        self._held: HeldOutline | None = None
+        self._stood_in = False
 
-    def measure(self, mirrored: bool) -> HullSample | None:
+    def measure(self, mirrored: bool, troubled: bool) -> HullSample | None:
         """Begin a look. Gives the profile if the model must be asked about it."""
         subject = self.subject
-        strip = "may be a reflection" if mirrored else self._strip()
+        strip = "may be a reflection" if mirrored else self._strip(troubled)
         self.strip, self.reason = (None, strip) if isinstance(strip, str) else (strip, strip.incomplete)
         if self.strip is None or self.reason:
             self.profile = None
@@ -42,15 +44,19 @@ class HullCheck:
             return None
         return self.strip.reading
 
-    def _strip(self) -> Strip | str:
-        """A zone may spoil the outline that the network draws, so a good one from a moment ago stands in."""
+    def _strip(self, troubled: bool) -> Strip | str:
         frame, radiometry, target = self.subject.frame, self.subject.radiometry, self.subject.target
-        strip, (then_s, then) = measure_hull(frame, radiometry, target), self._outlined
+        strip, held = measure_hull(frame, radiometry, target), self._held
+        stood_in, self._stood_in = self._stood_in, False
+        if held and frame.time_s - held.time_s <= limits.OUTLINE_HELD_S[troubled]:
+            # If the lost part shows no zone at once, it was another boat, a wake or a plume.
+            shrunk = target.box.length < (1 - limits.OUTLINE_SHRUNK) * held.target.box.length
+            shrunk &= troubled or not stood_in
+            if (shrunk or isinstance(strip, str)) and (earlier := held.in_place_of(frame, radiometry, target)):
+                self._stood_in = True
+                return measure_hull(frame, radiometry, earlier)
         if not isinstance(strip, str):
-            self._outlined = frame.time_s, target
-        elif frame.time_s - then_s <= limits.HULL_OUTLINE_S and then.box.iou(target.box) >= limits.HULL_OUTLINE_IOU:
-            box = carried(then.box, then.box, target.box)
-            return measure_hull(frame, radiometry, replace(then, box=box, crossing=target.crossing))
+            self._held = HeldOutline(frame, radiometry, target)
         return strip
 
     def signs(self, verdict: Verdict | None, troubled: bool) -> list[Sign]:

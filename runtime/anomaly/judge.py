@@ -118,8 +118,8 @@ class TemperatureJudge:
         readings = {}
         for one in due:
             target = one.subject.target
-            large = target.box.length >= limits.STRIP_MIN_LENGTH_PX
-            if one.subject.has_hull and (reading := one.hull.measure(large and _may_mirror(target.box, targets))):
+            mirrored = target.box.length >= limits.STRIP_MIN_LENGTH_PX and _may_mirror(target.box, targets)
+            if one.subject.has_hull and (reading := one.hull.measure(mirrored, bool(one.findings.present()))):
                 readings[one] = reading
         verdicts = judge_profiles(self._model, list(readings.values()), self._settings.min_zone_k) if readings else []
         by_subject = dict(zip(readings, verdicts, strict=True))

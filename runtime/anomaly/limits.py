@@ -82,7 +82,7 @@ HOT_SHARE, HOT_SMALL_SHARE, HOT_SMALL_PIXELS = 0.08, 0.45, 200  # of the parts; 
 HOT_USUAL_K, HOT_SLACK_K = 12.0, 6.0
 
 # The strip of hull that is measured.
-STRIP_MIN_LENGTH_PX = 50
+STRIP_MIN_LENGTH_PX = 45  # the outline of a 50 px ship may be this short
 STRIP_MIN_DEPTH_PX = 3
 STRIP_MAX_HEEL_DEG = 30  # a steeper ship is seen from above, or is a mast
 STRIP_MIN_HULL_CONTRAST_K = 2.0
@@ -128,11 +128,15 @@ PAST_PROMINENCE = 8  # a change over the mean change of the rest
 PAST_PLAY = 1  # sections by which any feature may still be off
 PAST_EDGE = 3  # sections
 
+# When an earlier outline stands in.
+OUTLINE_HELD_S = 3.0, 60.0  # without a finding, and with one
+OUTLINE_SHRUNK = 0.08  # of its length, between two looks
+OUTLINE_SAME_K, OUTLINE_SAME_SHARE = 1.5, 0.65  # of its pixels; a zone changes the rest
+
 # Following a hull and its zones.
 HULL_MODEL_PERIOD_S = 2.0  # for a normal hull that has not changed
 HULL_MAX_STRETCH = 0.06
 HULL_MAX_TURN = 0.3  # the log of the change in length, beyond which a zone may have turned out of sight
-HULL_OUTLINE_S, HULL_OUTLINE_IOU = 3.0, 0.85  # an earlier outline may stand in this long, if its box still fits
 HULL_SETTLE_S = 3.0
 HULL_MIN_SIZE = 0.1  # of the length: shorter zones count as this long, so that no noise doubles them
 # A zone is over within this share of its strength, and this much at most. The second is for a hull with no past.
