@@ -17,6 +17,7 @@ from ..runtime.threads import Worker
 from ..runtime.watch import Watch
 
 _LOG_PROGRESS_S = 10.0
+_STARTING_S = 10.0
 _HURRIED_CLOSE_S = 0.2
 _STILL_STARTING = "Still starting: only a first run has to compile its kernels or build its engine."
 
@@ -33,6 +34,7 @@ class Console:
         self._total = sum(filter(None, counts)) if all(counts) else None
         self._bar: tqdm[NoReturn] | None = None
         self._logged_s, self._logged = time.monotonic(), ""
+        self._started_s, self._excused = time.monotonic(), False
 
     def say(self, text: str) -> None:
         self._printer.submit(partial(_print, text))
@@ -75,13 +77,16 @@ class Console:
         frames = sum(camera.tally.frames for camera in self._watch.cameras)
         if not self._introduced:
             return
+        if not frames and not self._excused and time.monotonic() - self._started_s > _STARTING_S:
+            self._excused = True
+            _print(_STILL_STARTING)
         if sys.stderr.isatty():
             if self._bar is None:
                 self._bar = tqdm(total=self._total, unit=" frames", leave=False)
             self._bar.update(frames - self._bar.n)
-        elif not self._watch.live and time.monotonic() - self._logged_s > _LOG_PROGRESS_S:
+        elif frames and not self._watch.live and time.monotonic() - self._logged_s > _LOG_PROGRESS_S:
             self._logged_s = time.monotonic()
-            text = f"Frame {frames} of {self._total or 'an unknown number'}" if frames else _STILL_STARTING
+            text = f"Frame {frames} of {self._total or 'an unknown number'}"
             if text != self._logged:
                 _print(text)
             self._logged = text

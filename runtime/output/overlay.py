@@ -52,7 +52,7 @@ def draw_overlay(result: Result, min_width: int = 640) -> Array:
         box = Box(*(zoom * value for value in finding.box))
         colour = _COLD if (finding.delta_k or 0) < 0 else _HOT
         cv2.rectangle(picture, (box.x - 2, box.y - 2), (box.x + box.w + 1, box.y + box.h + 1), colour, 2)
-        size = "" if finding.delta_k is None else f" {finding.delta_k:+.0f} K"
+        size = "" if finding.delta_k is None else f" {round(finding.delta_k, 1):+.0f} K"
         labelled[finding.track] += 1
         _label(
             picture, finding.kind.replace("_", " ") + size, box.x, box.y + box.h + 17 * labelled[finding.track], colour
@@ -70,7 +70,7 @@ def encode_jpeg(picture: Array) -> bytes:
 
 def _outline(picture: Array, target: Target, sighting: Sighting | None, zoom: int) -> None:
     """The line runs just outside the target, so that a small one stays visible."""
-    colour = _HULL_COLOURS[target.hull]
+    colour = _HULL_COLOURS["anomalous" if target.alert == "person_in_water" else target.hull]
     x, y = target.box.x * zoom, target.box.y * zoom
     shape = cv2.resize(target.mask.astype(np.uint8), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
     shape = cv2.dilate(cv2.copyMakeBorder(shape, 1, 1, 1, 1, cv2.BORDER_CONSTANT), _OUTLINE_GAP)
