@@ -30,7 +30,8 @@ _SHAPES = [((256, 192), 8), ((384, 288), 4)] * 2 + [((256, 192), 8)] * 2 + [((64
 _COMPOSITE_SHARE = 0.68  # of simulated scenes, when there are backdrops
 _PASSAGE_SHARE = 0.13  # of the rest
 _FRAMES_KEPT = 1500  # decoded: a small set whole, at about 1 MB a frame
-_SCENES_IN_USE, _SHOWINGS = 120, 3  # per shape; each is shown again, varied anew, since simulating is costly
+LANES = 2 * len(_SHAPES)
+_SAMPLES_IN_USE, _SHOWINGS = 80, 3  # per lane; each is shown again, varied anew, since making it is costly
 Batch = tuple[Tensor, Tensor, Tensor]  # images, labels, scene maps
 
 
@@ -57,26 +58,25 @@ class Batches(Dataset[Batch]):
         self.backdrops = Backdrops.read(Path(settings.backdrops)) if settings.backdrops else None
         self.renumber = np.full(256, IGNORE, np.uint8)
         self.renumber[: len(CLASSES)] = simulated_numbers(CLASSES, design.classes, design.hull_classes)
-        self._scene = lru_cache(2 * _SCENES_IN_USE * len(_SHAPES))(self._simulate)
+        self._sample = lru_cache(3 * _SAMPLES_IN_USE // 2 * LANES)(self._make)
 
     def __getitem__(self, number: int) -> Batch:
-        chance = Chance(self.seed, number)
-        size_wh, count = _SHAPES[number % len(_SHAPES)]
-        return as_batch(augment(self._draw(chance, number), size_wh, chance) for _ in range(count * self.batch))
+        """A lane has one shape and its own samples, so each of as many workers makes a sample only once."""
+        chance, (turn, lane) = Chance(self.seed, number), divmod(number, LANES)
+        size_wh, count = _SHAPES[lane % len(_SHAPES)]
+        first = turn * count * self.batch // _SHOWINGS
+        drawn = ((first + chance.count(0, _SAMPLES_IN_USE)) * LANES + lane for _ in range(count * self.batch))
+        return as_batch(augment(self._sample(sample, size_wh), size_wh, chance) for sample in drawn)
 
-    def _draw(self, chance: Chance, number: int) -> Sample:
-        if not chance(self.simulated):
-            return self._real(chance)
-        turn, shape = divmod(number, len(_SHAPES))
-        size_wh, count = _SHAPES[shape]
-        scene = turn * count * self.batch // _SHOWINGS + chance.count(0, _SCENES_IN_USE)
-        return self._scene(FIRST_TRAINING_SEED * (2 + self.seed) + scene * len(_SHAPES) + shape, size_wh)
+    def _make(self, number: int, size_wh: tuple[int, int]) -> Sample:
+        seed = FIRST_TRAINING_SEED * (2 + self.seed) + number
+        chance = Chance(seed, 4)
+        return self._simulate(seed, size_wh, chance) if chance(self.simulated) else self._real(chance)
 
     def _real(self, chance: Chance) -> Sample:
         return self._load(chance.one_of(self.sources[chance.rng.choice(len(self.sources), p=self.shares)]))
 
-    def _simulate(self, seed: int, size_wh: tuple[int, int]) -> Sample:
-        chance = Chance(seed, 4)
+    def _simulate(self, seed: int, size_wh: tuple[int, int], chance: Chance) -> Sample:
         if self.backdrops and chance(_COMPOSITE_SHARE):
             counts, labels, scene_map = composite(seed, size_wh, self.backdrops)
             return Sample(counts, self.renumber[labels], scene_map)

@@ -19,7 +19,7 @@ from ..datasets.labelled import Entry, open_labelled
 from ..datasets.scoring import Confusion, mean
 from ..datasets.splits import split
 from ..runtime.preparation import pad_to_multiple, prepare
-from .batches import Batches
+from .batches import LANES, Batches
 from .checkpoint import Header, read_checkpoint, write_checkpoint
 from .curves import plot_curves
 from .export import checkpoint_to_onnx
@@ -58,7 +58,7 @@ def train(folder: Path, out: Path, settings: TrainingSettings, pause_at: int | N
             Batches(training, design, settings, settings.seed * processes + rank),
             batch_size=None,
             sampler=range(run.step, min(settings.steps, pause_at or settings.steps)),
-            num_workers=min(2 * settings.batch + 2, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0,
+            num_workers=min(2 * settings.batch + 2, LANES, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0,
             pin_memory=device.type == "cuda",
         )
         saved_at = time.monotonic()

@@ -84,9 +84,7 @@ def test_small_boats_are_reported_whatever_the_size_of_the_frame(size_wh):
 SWIMMERS = pytest.mark.xfail(reason="in a small frame of calm water, the model takes them for swimmers", strict=True)
 
 
-@pytest.mark.parametrize(
-    "size_wh", [pytest.param((160, 120), marks=SWIMMERS), pytest.param((320, 256), marks=SWIMMERS), (640, 512)]
-)
+@pytest.mark.parametrize("size_wh", [pytest.param((160, 120), marks=SWIMMERS), (320, 256), (640, 512)])
 def test_small_boats_are_not_taken_for_anything_else(size_wh):
     with Pipeline(threads=1) as pipeline:
         targets = pipeline.process(replace(scaling.fleet(size_wh, 4, 12).frame, still=True)).targets

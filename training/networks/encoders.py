@@ -106,7 +106,8 @@ class _Stride32Stage(nn.Module):
 def _edge(inputs: int, compact: bool) -> _Parts:
     """MobileNetV4-Conv-Small, with half its stem, since a frame has no colour, and without its last block.
 
-    The `compact` one has its four costliest layers narrowed, and two more blocks left out.
+    The `compact` one has its four costliest layers narrowed, and two more blocks left out. It has plain ReLU, which a
+    CPU fuses with the convolution, and through which calibration can equalise the channels.
     """
     middle = [(64, 96, 5, 5, 3), *[(96, 96, 0, 3, 2)] * 4, (96, 96, 3, 0, 4)]
     coarse = [(96, 128, 3, 3, 6), (128, 128, 5, 5, 4), (128, 128, 0, 5, 4), (128, 128, 0, 5, 3), (128, 128, 0, 3, 4)]
@@ -120,7 +121,11 @@ def _edge(inputs: int, compact: bool) -> _Parts:
         nn.Sequential(*starmap(_InvertedBottleneck, middle)),
         _Stride32Stage(nn.Sequential(*starmap(_InvertedBottleneck, coarse)), 96, 128, 64),
     ]
-    return _bounded(inputs, 16, 3, 2), stages, (32, 64, 96, 64)
+    stem = _bounded(inputs, 16, 3, 2)
+    for unit in nn.ModuleList([stem, *stages]).modules() if compact else ():
+        if isinstance(unit, nn.Sequential) and isinstance(unit[-1], nn.ReLU6):
+            unit[-1] = nn.ReLU(inplace=True)
+    return stem, stages, (32, 64, 96, 64)
 
 
 def _resnet(inputs: int, depths: tuple[int, ...]) -> _Parts:
