@@ -13,7 +13,7 @@ demo: $(RUN_ENV)/.ready
 dev: $(DEV_ENV)/.ready
 
 test: lint
-	OMP_NUM_THREADS=1 $(DEV_ENV)/bin/pytest -n auto -q -m 'not long'
+	OMP_NUM_THREADS=1 $(DEV_ENV)/bin/pytest -n auto --dist worksteal -q -m 'not long'
 
 lint: $(DEV_ENV)/.ready
 	$(DEV_ENV)/bin/ruff check .
