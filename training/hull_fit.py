@@ -57,7 +57,7 @@ def fit_hull(vessels: Sequence[Vessel], false_alarm_rate: float, fitted_on: str)
     """Select features, tune, set the threshold on out-of-fold profiles, then fit on all but a held-out fifth."""
     if len(vessels) < MIN_VESSELS:
         raise InputError(
-            f"A fit needs {MIN_VESSELS} vessels with a hull that can be judged, and these give {len(vessels)}. "
+            f"The count of vessels with a hull that could be judged is {len(vessels)}, and a fit needs {MIN_VESSELS}. "
             "Give more recordings of whole ships, seen side-on or from above."
         )
     rng = np.random.default_rng(0)
