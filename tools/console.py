@@ -6,6 +6,7 @@ import sys
 import time
 from collections import Counter
 from functools import partial
+from math import inf
 from typing import NoReturn
 
 from tqdm import tqdm
@@ -34,7 +35,8 @@ class Console:
         self._total = sum(filter(None, counts)) if all(counts) else None
         self._bar: tqdm[NoReturn] | None = None
         self._logged_s, self._logged = time.monotonic(), ""
-        self._started_s, self._excused = time.monotonic(), False
+        # A live run with no frames may have no camera, and its health alerts say which.
+        self._explain_at_s = inf if watch.live else time.monotonic() + _STARTING_S
 
     def say(self, text: str) -> None:
         self._printer.submit(partial(_print, text))
@@ -77,8 +79,8 @@ class Console:
         frames = sum(camera.tally.frames for camera in self._watch.cameras)
         if not self._introduced:
             return
-        if not frames and not self._excused and time.monotonic() - self._started_s > _STARTING_S:
-            self._excused = True
+        if not frames and time.monotonic() > self._explain_at_s:
+            self._explain_at_s = inf
             _print(_STILL_STARTING)
         if sys.stderr.isatty():
             if self._bar is None:
