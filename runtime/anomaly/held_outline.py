@@ -25,8 +25,8 @@ class HeldOutline:
             return None
         then_k, now_k = self._radiometry.kelvin(self._counts), radiometry.kelvin(frame.counts[window.slices])
         # By the direction of the fine edges, so that a strong zone cannot pull the match.
-        edges = (np.tanh(cv2.Laplacian(cv2.blur(kelvin, (3, 3)), cv2.CV_32F)) for kelvin in (now_k, then_k))
-        x, y = cv2.minMaxLoc(cv2.matchTemplate(next(edges), next(edges), cv2.TM_CCORR))[3]
+        edges, pattern = (np.tanh(cv2.Laplacian(cv2.blur(kelvin, (3, 3)), cv2.CV_32F)) for kelvin in (now_k, then_k))
+        x, y = cv2.minMaxLoc(cv2.matchTemplate(edges, pattern, cv2.TM_CCORR))[3]
         changes_k = (now_k[y : y + then.h, x : x + then.w] - then_k)[self.target.mask]
         if np.mean(np.abs(changes_k) < limits.OUTLINE_SAME_K) < limits.OUTLINE_SAME_SHARE:
             return None

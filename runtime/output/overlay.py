@@ -52,6 +52,7 @@ def draw_overlay(result: Result, min_width: int = 640) -> Array:
         box = Box(*(zoom * value for value in finding.box))
         colour = _COLD if (finding.delta_k or 0) < 0 else _HOT
         cv2.rectangle(picture, (box.x - 2, box.y - 2), (box.x + box.w + 1, box.y + box.h + 1), colour, 2)
+        # Rounded twice, as the alert's text is, so that the two agree.
         size = "" if finding.delta_k is None else f" {round(finding.delta_k, 1):+.0f} K"
         labelled[finding.track] += 1
         _label(
