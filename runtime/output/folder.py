@@ -34,11 +34,13 @@ class FolderWriter:
         self._video_due_s = -inf
         # A live run's folder is new and is never written again, so its files need no list.
         self._own = None if source.mode.durable else OwnFiles("run", folder)
-        (folder / MASKS if settings.masks else folder).mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as opened:
             if self._own:
                 clear_earlier_run(folder, self._own)
                 opened.enter_context(self._own.writing(folder / FRAMES_NAME))
+            if settings.masks:
+                (folder / MASKS).mkdir(exist_ok=True)
             self._lines = opened.enter_context((folder / FRAMES_NAME).open("wb"))
             self._recorder: Recorder | None = None
             if settings.record:

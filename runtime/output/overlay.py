@@ -5,6 +5,7 @@ from collections import Counter
 import cv2
 import numpy as np
 
+from ..alerts import KINDS
 from ..arrays import Array
 from ..navigation import Sighting
 from ..result import Result
@@ -71,7 +72,8 @@ def encode_jpeg(picture: Array) -> bytes:
 
 def _outline(picture: Array, target: Target, sighting: Sighting | None, zoom: int) -> None:
     """The line runs just outside the target, so that a small one stays visible."""
-    colour = _HULL_COLOURS["anomalous" if target.alert == "person_in_water" else target.hull]
+    urgent = target.alert in KINDS and not KINDS[target.alert].routine
+    colour = _HULL_COLOURS["anomalous" if urgent else target.hull]
     x, y = target.box.x * zoom, target.box.y * zoom
     shape = cv2.resize(target.mask.astype(np.uint8), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
     shape = cv2.dilate(cv2.copyMakeBorder(shape, 1, 1, 1, 1, cv2.BORDER_CONSTANT), _OUTLINE_GAP)

@@ -40,7 +40,10 @@ def claim_out(out: Path, settings: Settings, sources: Mapping[str, Source]) -> P
 
 
 def clear_earlier_run(folder: Path, own: OwnFiles) -> None:
-    own.remove(_routine_files(folder))
+    own.remove(files := _routine_files(folder))
+    for emptied in {path.parent for path in files} - {folder}:
+        with suppress(OSError):  # it holds something of the user's
+            emptied.rmdir()
 
 
 def holds_own_files(folder: Path) -> bool:

@@ -234,6 +234,7 @@ def test_a_runs_masks_are_not_labels(tmp_path):
         (["buoy", "boat"], ["boat"], [2, IGNORE]),
         (["drones", "boat", "ship"], ["boat", "ship"], [3, 1]),
         (["schiff"], ["schiff"], [1, IGNORE]),
+        (["boat", "tanker"], ["boat"], [IGNORE, IGNORE]),  # a simulated tanker must not be taught as a boat
         (["boat", "vessel", "aircraft"], [], [IGNORE, 3]),
     ],
 )

@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 
 import cv2
 import numpy as np
@@ -9,6 +10,8 @@ from pynmeagps import NMEAReader
 
 from tests.runtime.conftest import listener, warm  # noqa: F401
 from tests.runtime.rig import FIRE, HEIGHT, SHIP, WIDTH, read_lines, scene
+from thermwatch.runtime import pipeline
+from thermwatch.tools import console
 from thermwatch.tools.cli import main
 
 
@@ -144,6 +147,21 @@ def test_a_second_run_appends_to_the_journal_and_replaces_the_rest(run, tmp_path
     assert len({line["evidence"] for line in read_lines(out / "alerts.jsonl")}) == 4
     assert len(read_lines(out / "frames.jsonl")) == len(list((out / "overlays").iterdir())) == 1
     assert sorted(path.name for path in (out / "masks").iterdir()) == ["000000.png", "mine.png"]
+
+
+def test_a_second_run_leaves_no_empty_folders_of_the_first(run, tmp_path):
+    source, out = write_frames(tmp_path / "in", 2), tmp_path / "out"
+    assert run(source, "--out", out, "--masks") == run(source, "--out", out, "--fps", 10) == 0
+    assert {"overlay.mp4", "overlays", "masks"} & {path.name for path in out.iterdir()} == {"overlay.mp4"}
+
+
+def test_a_slow_start_is_explained_once(run, tmp_path, monkeypatch, capsys):
+    said, prepare = threading.Event(), pipeline.prepare
+    monkeypatch.setattr(console, "_STARTING_S", 0)
+    monkeypatch.setattr(console, "_print", lambda text: (print(text), "Still starting" in text and said.set()))
+    monkeypatch.setattr(pipeline, "prepare", lambda counts: said.wait(10) and prepare(counts))
+    assert run(write_frames(tmp_path / "in", 2)) == 0
+    assert capsys.readouterr().out.count("Still starting") == 1
 
 
 def test_a_run_never_overwrites_labels_or_its_own_source(run, tmp_path):

@@ -80,7 +80,10 @@ def test_a_mistaken_zone_is_named(zone, said):
         load_settings(alerts={"ignore": [zone]})
 
 
-@pytest.mark.parametrize(("alert", "colour"), [("person_in_water", (40, 190, 255)), ("contact", (235, 220, 80))])
-def test_a_person_in_the_water_is_outlined_in_amber(alert, colour):
+@pytest.mark.parametrize(
+    ("alert", "colour"),
+    [("person_in_water", (40, 190, 255)), ("target_warning", (40, 190, 255)), ("contact", (235, 220, 80))],
+)
+def test_a_target_that_raises_an_alarm_or_a_warning_is_outlined_in_amber(alert, colour):
     result = Watch().play(3, lambda _: [boat(100, 150, 16, 8, name="person", alert=alert)])[-1]
     assert tuple(draw_overlay(result, 320)[158, 108]) == colour
