@@ -14,6 +14,7 @@ from .ranges import LEVELS
 _SMALLEST_SCALE = 2.0**-20  # FP16 still holds it
 _NEGLIGIBLE_SHARE = 0.001  # of the multiply-adds: the change of format would cost more than INT8 saves
 _SMALL_SHARE = 0.05
+_OFFSET = LEVELS + 1
 _ACTIVATIONS = ("Relu", "Clip")
 
 
@@ -93,12 +94,38 @@ def quantised_tensors(model: ModelProto) -> list[str]:
     return list(dict.fromkeys([node.input[0] for node in layers] + residuals))
 
 
+def _centred(model: ModelProto, layers: Collection[str]) -> dict[str, str]:
+    """For each convolution whose ReLU feeds only INT8 layers with no padding, its output's name and the ReLU's.
+
+    What a ReLU gives would leave INT8's negative half unused. With the bias lowered until zero lies at -128, saturation
+    does the ReLU's work and the steps are half as large. Padding would then no longer stand for zero.
+    """
+    weights, read_by, outputs = constants(model.graph), readers(model.graph), {one.name for one in model.graph.output}
+
+    def is_plain(node: NodeProto) -> bool:
+        return node.op_type == "Conv" and all(name in weights for name in node.input[1:])
+
+    def takes_offset(node: NodeProto) -> bool:
+        padded = any(item.name == "pads" and any(item.ints) for item in node.attribute)
+        return node.name in layers and is_plain(node) and weights[node.input[1]].shape[2:] == (1, 1) and not padded
+
+    found = {}
+    for name in (node.output[0] for node in model.graph.node if is_plain(node)):
+        if [reader.op_type for reader in read_by[name]] == ["Relu"]:
+            rectified = read_by[name][0].output[0]
+            if outputs.isdisjoint((name, rectified)) and all(map(takes_offset, read_by[rectified])):
+                found[name] = rectified
+    return found
+
+
 def quantise(model: ModelProto, layers: Collection[str], ranges: dict[str, float], seen: Observations) -> ModelProto:
     """The FP32 graph with Q/DQ on the inputs and weights of these layers. All readers of a tensor share one scale."""
     weights, places = constants(model.graph), skips(model, layers)
     model = copy_of(model)
     rewrite = Rewrite(model.graph)
     rounded: dict[str, str] = {}
+    centred = _centred(model, layers)
+    steps = {name: _scale(np.array(ranges[name] / 2)) for name in centred.values()}
 
     def pair(name: str, scale: Array, **axis: int) -> str:
         scale_name = rewrite.constant(f"{name}/scale", scale)
@@ -112,6 +139,14 @@ def quantise(model: ModelProto, layers: Collection[str], ranges: dict[str, float
         return rounded[name]
 
     for node in model.graph.node:
+        if node.output[0] in steps:  # the ReLU
+            rounded[node.output[0]] = pair(node.input[0], steps[node.output[0]])
+            continue
+        if node.output[0] in centred:
+            bias = weights[node.input[2]] if node.input[2:] else np.zeros(len(weights[node.input[1]]), np.float32)
+            lowered = bias - _OFFSET * steps[centred[node.output[0]]]
+            node.input[2:] = [rewrite.constant(f"{node.name}/lowered", lowered)]
+            weights[node.input[2]] = lowered
         if node.name in layers:
             axis = int(node.op_type == "ConvTranspose")
             exact = weights[node.input[1]]
@@ -121,6 +156,7 @@ def quantise(model: ModelProto, layers: Collection[str], ranges: dict[str, float
                 spread = seen.spreads[node.input[0]]
                 bias = _mean_output(exact - on_grid, spread.channel_sums / spread.places)
                 bias += weights[node.input[2]] if node.input[2:] else 0
+                bias += _OFFSET * steps.get(node.input[0], 0) * on_grid.sum(axis=(1, 2, 3))
                 node.input[2:] = [rewrite.constant(f"{node.name}/bias", bias)]
             node.input[0] = activation(node.input[0])
             node.input[1] = pair(rewrite.constant(f"{node.name}/weight", on_grid), scale.ravel(), axis=axis)

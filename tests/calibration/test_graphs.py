@@ -100,6 +100,21 @@ def test_the_bias_puts_back_what_rounding_the_weights_takes(tmp_path):
     assert error.mean() == pytest.approx(0, abs=0.005)  # 0.037 without
 
 
+@pytest.mark.parametrize(("pad", "levels"), [(0, 255), (1, 127)])
+def test_what_a_relu_gives_has_twice_the_steps_unless_it_is_padded(tmp_path, pad, levels):
+    nodes = [
+        ("Conv", ["image", "first_w", "first_b"], "first"),
+        ("Relu", ["first"], "features"),
+        ("Conv", ["features", "last_w"], "scores", {"pads": [pad] * 4}),
+    ]
+    last = np.pad(np.ones((3, 1, 1, 1)), [(0, 0), (0, 0), (pad, pad), (pad, pad)])
+    model = make_model(nodes, {"first_w": np.ones((1, 1, 1, 1)), "first_b": [-0.25], "last_w": last})
+    ramp = np.linspace(0, 1, 64 * 64, dtype=np.float32).reshape(64, 64)
+    scores = on_cpu(lowering_of(model, tmp_path).quantised({"scores"}))(ramp)[0]
+    assert len(np.unique(scores)) == pytest.approx(levels + 1, rel=0.02)  # the range is rounded up
+    np.testing.assert_allclose(scores, np.maximum(ramp - 0.25, 0), atol=0.75 / levels)  # one step
+
+
 def test_equalising_raises_weak_channels_and_changes_no_score(tmp_path):
     rng, padded = np.random.default_rng(0), {"pads": [1, 1, 1, 1]}
     nodes = [
