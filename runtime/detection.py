@@ -11,7 +11,7 @@ from ..engines.classes import TargetClass
 from ..engines.model_info import ModelInfo
 from .arrays import Floats, Labels, Mask
 from .groups import class_votes, groups, own_pixels, score_of
-from .places import weighed_by_place
+from .places import doubts_as_objects, weighed_by_place
 from .targets import Box, Target
 from .tracking.pieces import join_pieces
 
@@ -38,7 +38,8 @@ def find_targets(
     """The candidates that are large and sure enough, each whole. `slack` lowers the score that one needs."""
     classes = classes or info.class_table()
     lowered = {name: structs.replace(row, min_score=row.min_score - slack) for name, row in classes.items()}
-    return join_pieces([one for one in find_candidates(mask, confidence, info, lowered, scene) if not one.weak])
+    candidates = doubts_as_objects(find_candidates(mask, confidence, info, lowered, scene), lowered, scene)
+    return join_pieces([one for one in candidates if not one.weak])
 
 
 def find_candidates(

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from thermwatch.engines.classes import NO_ALERT
+from thermwatch.engines.classes import NO_ALERT, ClassSettings
 from thermwatch.engines.model_info import ModelInfo
 from thermwatch.runtime import Frame, Pipeline
 from thermwatch.runtime.alerts import contact_observations
-from thermwatch.runtime.detection import find_candidates
+from thermwatch.runtime.detection import find_candidates, find_targets
 from thermwatch.runtime.objects import with_objects
 from thermwatch.runtime.places import with_alerts
 from thermwatch.runtime.preparation import prepare
@@ -88,6 +88,16 @@ def test_a_persons_alert_follows_the_place(scene, alert):
     (person,) = named(mask, scene, sure=250)
     assert person.alert == alert
     assert [one.kind for one in contact_observations([person])] == [alert] * (alert != NO_ALERT)
+
+
+@pytest.mark.parametrize(
+    ("scene", "sure", "names"), [(WATER, 200, ["object"]), (WATER, 240, ["person"]), (WATER, 160, []), (LAND, 200, [])]
+)
+def test_a_doubtful_person_on_the_water_is_still_an_object(scene, sure, names):
+    mask, strict = np.zeros((240, 320), np.uint8), INFO.class_table({"person": ClassSettings(min_score=0.9)})
+    mask[100:104, 100:104] = 3
+    found = find_targets(mask, np.uint8(sure) * (mask > 0), INFO, classes=strict, scene=scene)
+    assert [one.class_name for one in found] == names
 
 
 def test_a_swimmer_alongside_is_an_alarm_and_the_crew_on_deck_is_not():
