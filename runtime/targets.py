@@ -100,6 +100,11 @@ class Target:
     zones: tuple[Zone, ...] = ()
     profile: HullProfile | None = None
 
+    @property
+    def has_waterline(self) -> bool:
+        """Whether a range follows from its lower edge. Were a swimmer `afloat`, tracking would take it for foam."""
+        return self.afloat or self.alert == "person_in_water"
+
     def joined(self, other: "Target") -> "Target":
         box = self.box.union(other.box)
         mask = np.zeros((box.h, box.w), np.bool_)

@@ -107,7 +107,7 @@ class View:
         target = next((target for target in self.targets if target.track == track), None)
         if target is None:
             return self.sighting(box) if box else None
-        return self.sighting(target.box, self.range_m(target.box) if target.afloat else None)
+        return self.sighting(target.box, self.range_m(target.box) if target.has_waterline else None)
 
     def sighting(self, box: Box, ranged: tuple[float, float] | None = None, **motion: Any) -> Sighting | None:
         """Of a box, with its range and that range's error if they are known. None if nothing is known."""

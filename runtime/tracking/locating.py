@@ -67,7 +67,7 @@ class Locator:
         sightings = {}
         for target in view.targets:
             history = self._histories.get(target.track) or self._histories.setdefault(target.track, _History())
-            measured = self._measure_range(seen, target, history) if target.afloat and self._mounting else None
+            measured = self._measure_range(seen, target, history) if target.has_waterline and self._mounting else None
             if frame.time_s - history.sampled_s >= _SAMPLE_S and not (frame.ffc or frame.still or target.predicted):
                 self._sample(frame, seen, target, history, measured)
             if self._mounting and (sighting := self._sighting(seen, target, history, own)):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -33,6 +35,16 @@ def test_a_near_boat_does_not_wait_but_zero_turns_contacts_off():
         for index in range(40):
             watch.see(far + lens.boats(120, 5, 1) * (index > 10), lens.picture())
         assert len(watch.raised()) == announced
+
+
+@pytest.mark.parametrize(("alert", "range_m"), [("person_in_water", pytest.approx(80, rel=0.05)), ("contact", None)])
+def test_a_person_has_a_range_only_in_the_water(alert, range_m):
+    watch, lens = Watch(mounting={"horizontal_fov_deg": 24, "height_m": 6}), Lens(24, 6)
+    person = replace(lens.boats(80, 1.6, 0.6)[0], class_name="person", afloat=False, alert=alert)
+    for _ in range(40):
+        watch.see([person], lens.picture())
+    (raised,) = watch.raised(alert)
+    assert (raised.sighting and raised.sighting.range_m) == range_m
 
 
 def test_a_polygon_hides_the_targets_whose_contacts_it_ignores_and_is_drawn():
