@@ -57,7 +57,7 @@ class MaskDetector:
         image = prepare(framing.view(frame.counts)) if reframed else image
         mask, confidence, stage_ms, scene = self._segmenter.segment(image)
         targets = find_candidates(mask, confidence, self.info, self.classes, scene)
-        targets = doubts_as_objects(with_objects(targets, image, self.classes, scene), self.classes, scene)
+        targets = with_objects(doubts_as_objects(targets, self.classes, scene), image, self.classes, scene)
         targets = with_alerts(_fewer_weak(targets, self.classes, self._overrides), self.classes, scene)
         if reframed:
             targets, mask = [framing.target(target) for target in targets], framing.mask(mask, shape)
