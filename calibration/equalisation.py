@@ -10,7 +10,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto
 
 from ..runtime.arrays import Array
-from .graph import Rewrite, constants, copy_of, readers
+from .graph import Rewrite, constants, copy_of, is_stored_conv, readers
 from .observation import Observations
 
 _MOST_GAIN = 8  # a channel that was quiet on the calibration frames may not stay so
@@ -23,7 +23,7 @@ def equalise(model: ModelProto, seen: Observations) -> ModelProto:
     model = copy_of(model)
     rewrite = Rewrite(model.graph)
     for node in model.graph.node:
-        if _absorbs(node, weights):
+        if is_stored_conv(node, weights):
             before, after = gains.get(node.input[0]), gains.get(node.output[0])
             kernel = weights[node.input[1]]
             if before is not None:
@@ -55,9 +55,9 @@ def _gains(model: ModelProto, seen: Observations) -> dict[str, Array]:
 
     def is_free(name: str) -> bool:
         maker = made_by.get(name)
-        if not maker or name in outputs or not (_absorbs(maker, weights) or _carried(maker, seen)):
+        if not maker or name in outputs or not (is_stored_conv(maker, weights) or _carried(maker, seen)):
             return False
-        passed_on = (_absorbs(reader, weights) or name in _carried(reader, seen) for reader in read_by[name])
+        passed_on = (is_stored_conv(reader, weights) or name in _carried(reader, seen) for reader in read_by[name])
         return all(passed_on) or _is_pooled(name, seen)
 
     gains: dict[str, Array] = {}
@@ -71,12 +71,6 @@ def _gains(model: ModelProto, seen: Observations) -> dict[str, Array]:
 def _gain(channel_peaks: Iterable[Array]) -> Array:
     fullness = np.max([peaks / max(peaks.max(), 1e-30) for peaks in channel_peaks], axis=0)
     return np.asarray(1 / np.maximum(fullness, 1 / _MOST_GAIN), np.float32)
-
-
-def _absorbs(node: NodeProto, weights: dict[str, Array]) -> bool:
-    return (
-        node.op_type == "Conv" and all(name in weights for name in node.input[1:]) and weights[node.input[1]].ndim == 4
-    )
 
 
 def _carried(node: NodeProto, seen: Observations) -> list[str]:

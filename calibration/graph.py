@@ -77,6 +77,12 @@ def box_head(model: ModelProto) -> tuple[set[str], set[str]]:
     return decoding, layers
 
 
+def is_stored_conv(node: NodeProto, weights: dict[str, Array]) -> bool:
+    """A two-dimensional convolution whose kernel and bias can be edited."""
+    stored = node.op_type == "Conv" and all(name in weights for name in node.input[1:])
+    return stored and weights[node.input[1]].ndim == 4
+
+
 class Rewrite:
     """Builds a graph's list of nodes anew, in order."""
 

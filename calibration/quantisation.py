@@ -7,7 +7,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto
 
 from ..runtime.arrays import Array
-from .graph import CONVOLUTIONS, Rewrite, activations, constants, copy_of, readers
+from .graph import CONVOLUTIONS, Rewrite, activations, constants, copy_of, is_stored_conv, readers
 from .observation import Observations
 from .ranges import LEVELS
 
@@ -102,15 +102,13 @@ def _centred(model: ModelProto, layers: Collection[str]) -> dict[str, str]:
     """
     weights, read_by, outputs = constants(model.graph), readers(model.graph), {one.name for one in model.graph.output}
 
-    def is_plain(node: NodeProto) -> bool:
-        return node.op_type == "Conv" and all(name in weights for name in node.input[1:])
-
     def takes_offset(node: NodeProto) -> bool:
         padded = any(item.name == "pads" and any(item.ints) for item in node.attribute)
-        return node.name in layers and is_plain(node) and weights[node.input[1]].shape[2:] == (1, 1) and not padded
+        pointwise = is_stored_conv(node, weights) and weights[node.input[1]].shape[2:] == (1, 1)
+        return node.name in layers and pointwise and not padded
 
     found = {}
-    for name in (node.output[0] for node in model.graph.node if is_plain(node)):
+    for name in (node.output[0] for node in model.graph.node if is_stored_conv(node, weights)):
         if [reader.op_type for reader in read_by[name]] == ["Relu"]:
             rectified = read_by[name][0].output[0]
             if outputs.isdisjoint((name, rectified)) and all(map(takes_offset, read_by[rectified])):
@@ -152,7 +150,7 @@ def quantise(model: ModelProto, layers: Collection[str], ranges: dict[str, float
             exact = weights[node.input[1]]
             scale = _scale(np.abs(exact).max(axis=(1 - axis, 2, 3), keepdims=True))
             on_grid = np.round(exact / scale) * scale  # so that storing it as FP16 cannot round it a second time
-            if node.op_type == "Conv" and all(name in weights for name in node.input[2:]):
+            if is_stored_conv(node, weights):
                 spread = seen.spreads[node.input[0]]
                 bias = _mean_output(exact - on_grid, spread.channel_sums / spread.places)
                 bias += weights[node.input[2]] if node.input[2:] else 0

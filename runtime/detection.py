@@ -11,7 +11,7 @@ from ..engines.classes import TargetClass
 from ..engines.model_info import ModelInfo
 from .arrays import Floats, Labels, Mask
 from .groups import class_votes, groups, own_pixels, score_of
-from .places import doubts_as_objects, weighed_by_place
+from .places import object_if_doubtful, weighed_by_place
 from .targets import Box, Target
 from .tracking.pieces import join_pieces
 
@@ -38,8 +38,7 @@ def find_targets(
     """The candidates that are large and sure enough, each whole. `slack` lowers the score that one needs."""
     classes = classes or info.class_table()
     lowered = {name: structs.replace(row, min_score=row.min_score - slack) for name, row in classes.items()}
-    candidates = doubts_as_objects(find_candidates(mask, confidence, info, lowered, scene), lowered, scene)
-    return join_pieces([one for one in candidates if not one.weak])
+    return join_pieces([one for one in find_candidates(mask, confidence, info, lowered, scene) if not one.weak])
 
 
 def find_candidates(
@@ -61,7 +60,7 @@ def find_candidates(
                 name, score = weighed_by_place(name, score, box, classes, scene)
             if score:
                 targets.append(new_target(name, classes[name], box, score, own, large))
-    return targets
+    return targets if scene is None else [object_if_doubtful(target, classes, scene) for target in targets]
 
 
 def warm_up() -> None:

@@ -13,7 +13,7 @@ from .detection import Detections, find_candidates
 from .frame import Frame
 from .framing import Framer, Framing, Size
 from .objects import with_objects
-from .places import doubts_as_objects, with_alerts
+from .places import with_alerts
 from .preparation import prepare
 from .segmentation import Segmenter, open_segmenter
 from .settings import CameraSettings, Settings
@@ -57,8 +57,8 @@ class MaskDetector:
         image = prepare(framing.view(frame.counts)) if reframed else image
         mask, confidence, stage_ms, scene = self._segmenter.segment(image)
         targets = find_candidates(mask, confidence, self.info, self.classes, scene)
-        targets = with_objects(doubts_as_objects(targets, self.classes, scene), image, self.classes, scene)
-        targets = with_alerts(_fewer_weak(targets, self.classes, self._overrides), self.classes, scene)
+        targets = _fewer_weak(with_objects(targets, image, self.classes, scene), self.classes, self._overrides)
+        targets = with_alerts(targets, self.classes, scene)
         if reframed:
             targets, mask = [framing.target(target) for target in targets], framing.mask(mask, shape)
         whole_scene = None if scene is None else framing.scene(scene, shape)

@@ -50,17 +50,14 @@ def weighed_by_place(
     return name, with_odds(score, min(max(likelihood, _LEAST_ODDS), 1))
 
 
-def doubts_as_objects(
-    targets: Sequence[Target], classes: Mapping[str, TargetClass], scene: Floats | None
-) -> list[Target]:
+def object_if_doubtful(target: Target, classes: Mapping[str, TargetClass], scene: Floats) -> Target:
     """A person needs a high score because of lamps and warm ground. On the water, that must not hide a plain target."""
-    settled, unnamed = list(targets), classes[OBJECT]
-    for index, target in enumerate(targets):
-        doubtful = target.weak and classes[target.class_name].alert_in_water and target.score >= unnamed.min_score
-        plain = doubtful and target.mask.sum() >= unnamed.min_pixels
-        if plain and scene is not None and surfaces_behind(target.box, scene)["water"] > 1 - _LIKELY:
-            settled[index] = replace(target, class_name=OBJECT, afloat=unnamed.afloat, alert=unnamed.alert, weak=False)
-    return settled
+    unnamed = classes[OBJECT]
+    doubtful = target.weak and classes[target.class_name].alert_in_water
+    plain = doubtful and target.score >= unnamed.min_score and target.mask.sum() >= unnamed.min_pixels
+    if plain and surfaces_behind(target.box, scene)["water"] > 1 - _LIKELY:
+        return replace(target, class_name=OBJECT, afloat=unnamed.afloat, alert=unnamed.alert, weak=False)
+    return target
 
 
 def with_odds(score: float, factor: float) -> float:
